@@ -1,13 +1,13 @@
 # Untested: no container engine has built this file. See docs/deployment.md.
 # The full image has the C compiler that gunicorn-h1c needs.
-FROM python:3.13 AS build
+FROM python:3.15 AS build
 COPY requirements.txt /source/
 RUN python -m venv /opt/zapcore \
     && /opt/zapcore/bin/pip install --no-cache-dir -r /source/requirements.txt
 COPY . /source
 RUN /opt/zapcore/bin/pip install --no-cache-dir --no-deps /source
 
-FROM python:3.13-slim
+FROM python:3.15-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libseccomp2 \
     && rm -rf /var/lib/apt/lists/* \

@@ -14,7 +14,9 @@ def format_table(by_engine):
         rows.append([name, *values, *ratios])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
-    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
+    return "\n".join(
+        "| " + " | ".join(map(str.ljust, row, widths, strict=False)) + " |" for row in rows
+    )
 
 
 def _ratio(name, ours, theirs):

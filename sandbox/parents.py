@@ -115,7 +115,7 @@ class Parent:
             obstacle = _refusal(reason.decode(errors="replace"))
         except ValueError as error:
             obstacle = _refusal(f"{WRAPPER_SETTING} is not a command: {error}")
-        except (EOFError, Garbled):
+        except EOFError, Garbled:
             obstacle = Retry("The sandbox ended as it started. The server's log has the details.")
         except OSError as error:
             obstacle = Retry(f"The sandbox could not start: {error}.")

@@ -1,7 +1,6 @@
 """Rules that ruff and import-linter cannot express."""
 
 import ast
-import re
 
 import pytest
 
@@ -33,15 +32,6 @@ def queries_without_an_account(tree):
     ]
 
 
-def possessive_groups(tree):
-    """Python before 3.11.5, as in Debian 12, mismatches `(?:x)*+`. Write `(?>(?:x)*)`."""
-    return [
-        node.lineno
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Constant) and re.search(r"(?<![\\(])\)[*+?]\+", str(node.value))
-    ]
-
-
 # Browser pages that begin from a link, and only then learn whose it is.
 EXEMPT = {queries_without_an_account: {"oauth.py"}}
 
@@ -50,8 +40,6 @@ EXEMPT = {queries_without_an_account: {"oauth.py"}}
     ("rule", "folder", "breach"),
     [
         (delayed_tasks, "apps", "task.apply_async(countdown=5)"),
-        (possessive_groups, "apps", "re.compile('(?:a|b)*+')"),
-        (possessive_groups, "zapcore", "re.compile('(?:a|b)++')"),
         (queries_without_an_account, "apps/api", "zap = Zap.objects.get(pk=pk)"),
     ],
 )

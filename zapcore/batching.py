@@ -2,24 +2,21 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar, cast
+from typing import cast
 
 import gevent
 from gevent.event import AsyncResult
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 LARGE_BYTES = 256 * 1024
 
 
-class _Lane(Generic[Item, Result]):
+class _Lane[Item, Result]:
     def __init__(self) -> None:
         self.waiting: deque[tuple[Item, int, AsyncResult[Result]]] = deque()
         self.flushing = False
 
 
-class Batcher(Generic[Item, Result]):
+class Batcher[Item, Result]:
     """Sends a lone item at once, and together all those that arrive while one is under way.
 
     `flush` returns a result or an exception for each item. If it raises one of `isolate`, the
@@ -45,7 +42,7 @@ class Batcher(Generic[Item, Result]):
     def submit(self, item: Item, size: int = 0) -> Result:
         return cast("Result", self.post(item, size).get())
 
-    def post(self, item: Item, size: int = 0) -> "AsyncResult[Result]":
+    def post(self, item: Item, size: int = 0) -> AsyncResult[Result]:
         """Submit without waiting."""
         promise: AsyncResult[Result] = AsyncResult()
         lane = self._small if size < LARGE_BYTES else self._large
@@ -69,7 +66,7 @@ class Batcher(Generic[Item, Result]):
 
     def _next_batch(
         self, lane: _Lane[Item, Result]
-    ) -> "tuple[list[Item], list[AsyncResult[Result]]]":
+    ) -> tuple[list[Item], list[AsyncResult[Result]]]:
         items: list[Item] = []
         promises = []
         total = 0

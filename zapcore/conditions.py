@@ -22,7 +22,7 @@ def _equal(left: Any, right: Any, *, any_case: bool = False) -> bool:
         return left is None or right is None
     if type(left) is type(right):
         if isinstance(left, list):
-            return len(left) == len(right) and all(map(_equal, left, right))
+            return len(left) == len(right) and all(map(_equal, left, right, strict=False))
         if isinstance(left, dict):
             return left.keys() == right.keys() and all(_equal(left[k], right[k]) for k in left)
         if any_case and isinstance(left, str):

@@ -36,7 +36,7 @@ def _load(whole: bytes, piece: bytes, shift: int) -> Any:
     try:
         try:
             value = _decode(piece)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             value = _load_unusual(whole, piece, shift)
     except RecursionError:
         raise _too_deep() from None

@@ -8,14 +8,12 @@ still judges every byte, and what it returns is spliced into one value.
 import re
 import secrets
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from zapcore.limits import JSON_DEPTH
 from zapcore.timeslice import Timeslice, politely
-
-Shape = TypeVar("Shape")
 
 LONG_BYTES = 256 * 1024
 PIECE_BYTES = 32 * 1024
@@ -54,7 +52,7 @@ def decode_in_pieces(data: bytes, decode: Callable[[bytes, int], Any]) -> Any:
     return whole
 
 
-def stored_decoder(shape: type[Shape]) -> Callable[[bytes | memoryview], Shape]:
+def stored_decoder[Shape](shape: type[Shape]) -> Callable[[bytes | memoryview], Shape]:
     """For JSON that we wrote ourselves, around a value from outside that may be long."""
     decode_whole = msgspec.json.Decoder(shape).decode
 

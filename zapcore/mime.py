@@ -147,7 +147,7 @@ def parse_message(raw: bytes) -> Mail:
     try:
         with watchdog.watched(MAIL_SECONDS, stretch=_PART_SECONDS):
             fields, attachments = _read_message(raw)
-    except (RecursionError, ValueError, watchdog.Overrun):
+    except RecursionError, ValueError, watchdog.Overrun:
         head = BytesHeaderParser(policy=_AsText()).parsebytes(raw[:_PIECE_BYTES])
         fields = describe_headers(head.items()) | {"text": "", "html": ""}
         return Mail(fields, [File("message.eml", "message/rfc822", raw)])

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from time import perf_counter
-from typing import AnyStr, TypeVar
+from typing import AnyStr
 
 import gevent
-
-T = TypeVar("T")
 
 SECONDS = 0.005
 _SHORT = 2000
@@ -34,7 +32,7 @@ class Timeslice:
             self._began = perf_counter()
 
 
-def politely(items: Iterable[T]) -> Iterator[T]:
+def politely[T](items: Iterable[T]) -> Iterator[T]:
     """The items, making way while a long loop works through them."""
     timeslice = Timeslice()
     for item in items:
@@ -42,7 +40,7 @@ def politely(items: Iterable[T]) -> Iterator[T]:
         timeslice.make_way()
 
 
-def in_pieces(text: AnyStr, piece: re.Pattern[AnyStr]) -> Iterable[AnyStr]:
+def in_pieces[AnyStr: (bytes, str)](text: AnyStr, piece: re.Pattern[AnyStr]) -> Iterable[AnyStr]:
     """For work that is slow on long text. The pattern's matches must cover all of any text."""
     if len(text) <= _SHORT:
         return (text,)

@@ -109,7 +109,7 @@ class Upload:
             body: bytes = self._environ["wsgi.input"].read(size)
         except TimeoutError as late:
             raise Late(Problem("", str(late))) from None
-        except (OSError, ParseException):
+        except OSError, ParseException:
             message = "The body was cut short, or its chunks are malformed."
             raise Invalid(Problem("", message)) from None
         return body

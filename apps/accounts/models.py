@@ -16,10 +16,10 @@ STAFF_PREFIX = "support: "  # how the audit log names staff; no email address ca
 
 
 class UserManager(BaseUserManager["User"]):
-    def get_by_natural_key(self, username: str | None) -> "User":
+    def get_by_natural_key(self, username: str | None) -> User:
         return self.get(email=(username or "").lower())
 
-    def create_superuser(self, email: str, password: str | None = None) -> "User":
+    def create_superuser(self, email: str, password: str | None = None) -> User:
         user = User(email=email.lower(), is_staff=True, is_superuser=True)
         user.set_password(password)
         user.save()

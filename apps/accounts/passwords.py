@@ -35,7 +35,7 @@ def find_unclaimed(token: str) -> Member:
     try:
         pk = _signer().unsign(token, max_age=settings.PASSWORD_RESET_TIMEOUT)
         return Member.objects.get(pk=pk, user=None, role=Role.OWNER)
-    except (signing.BadSignature, Member.DoesNotExist):
+    except signing.BadSignature, Member.DoesNotExist:
         raise NotFound(f"{_SPENT} `zapcore sign_in_link` prints another.") from None
 
 

@@ -2,18 +2,14 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import wraps
-from typing import TypeVar
 
 from django.db import OperationalError
 
 from zapcore.batching import Batcher
 from zapcore.db import borrowed_connection, in_transaction, release_connection
 
-Key = TypeVar("Key", bound=Hashable)
-Value = TypeVar("Value")
 
-
-def read_together(
+def read_together[Key: Hashable, Value](
     read_all: Callable[[set[Key]], Mapping[Key, Value | Exception]],
 ) -> Callable[[Key], Value]:
     """Callers get the same object, so none may change it. It is read after they have all asked.
@@ -39,13 +35,13 @@ def read_together(
     return ask
 
 
-def shared(read: Callable[[Key], Value]) -> Callable[[Key], Value]:
+def shared[Key: Hashable, Value](read: Callable[[Key], Value]) -> Callable[[Key], Value]:
     """`read_together` with a query for each key, where keys are few."""
     ask: Callable[[Key], Value] = read_together(lambda keys: {k: _attempt(read, k) for k in keys})
     return wraps(read)(ask)
 
 
-def _attempt(read: Callable[[Key], Value], key: Key) -> Value | Exception:
+def _attempt[Key: Hashable, Value](read: Callable[[Key], Value], key: Key) -> Value | Exception:
     """So that an error goes only to those who asked for this key."""
     try:
         return read(key)

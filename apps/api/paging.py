@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core import signing
@@ -13,9 +13,6 @@ from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
 
 from zapcore.errors import Invalid, Problem
-
-Row = TypeVar("Row")
-Stored = TypeVar("Stored", bound=Model)
 
 
 class PageQuery(serializers.Serializer[Any]):
@@ -37,7 +34,7 @@ def page_of(item: type[serializers.Serializer[Any]]) -> serializers.Serializer[A
     )
 
 
-def read_page(
+def read_page[Row](
     request: Request,
     fetch: Callable[[list[str] | None, int], Sequence[Row]],
     position_of: Callable[[Row], list[str]],
@@ -67,7 +64,7 @@ def link_after(request: Request, position: list[str]) -> str:
     return replace_query_param(settings.ZAPCORE_URL + request.get_full_path(), "cursor", cursor)
 
 
-def newest_first(request: Request, rows: QuerySet[Stored], by: str = "pk") -> Page:
+def newest_first[Stored: Model](request: Request, rows: QuerySet[Stored], by: str = "pk") -> Page:
     """A page in falling order of the column `by`, with ties settled by the primary key."""
 
     def fetch(position: list[str] | None, count: int) -> list[Stored]:

@@ -29,7 +29,8 @@ class VaultError(Unavailable):
 class LocalKey:
     def __init__(self, text: str, source: str) -> None:
         try:
-            self._key = base64.b64decode(text.strip(), altchars=b"-_", validate=True)
+            standard = text.strip().replace("-", "+").replace("_", "/")
+            self._key = base64.b64decode(standard, validate=True)
         except ValueError:
             self._key = b""
         if len(self._key) != KEY_BYTES:

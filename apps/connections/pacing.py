@@ -88,7 +88,7 @@ class Pace(NamedTuple):
 def pace_of(
     account_id: int,
     access: Access,
-    credentials: "Credentials | None",
+    credentials: Credentials | None,
     draws: tuple[Draw, ...],
     origin: Origin,
 ) -> Pace | None:

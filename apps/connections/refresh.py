@@ -34,7 +34,7 @@ WAIT_SECONDS = 2.0
 _POLL_SECONDS = 0.05
 _STORE_SECONDS = 600
 
-_flights: dict[tuple[UUID, int], "gevent.Greenlet[..., Setback | None]"] = {}
+_flights: dict[tuple[UUID, int], gevent.Greenlet[..., Setback | None]] = {}
 
 
 def refresh_tokens(*, connection_id: UUID, revision: int, wait: bool) -> None:
@@ -132,7 +132,7 @@ def _store_patiently(
     while True:
         try:
             return _store(rows, connection, keyring, grant)
-        except (DatabaseError, Unavailable):
+        except DatabaseError, Unavailable:
             if time.monotonic() > give_up_at:
                 raise
             time.sleep(1)

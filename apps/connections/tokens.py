@@ -192,6 +192,6 @@ def _seconds(value: Any) -> float | None:
     """A lifetime that makes no sense is as good as none: the first 401 renews the token."""
     try:
         seconds = float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return seconds if 0 < seconds < math.inf else None

@@ -28,7 +28,7 @@ def unseal_row(row: SealedRow) -> bytes:
         cipher = keys.cipher(row.account_id, key_id_of(sealed))
         nonce = sealed[_KEY_ID_BYTES:_HEADER_BYTES]
         return cipher.decrypt(nonce, sealed[_HEADER_BYTES:], _bound_to(row))
-    except (InvalidTag, ValueError):
+    except InvalidTag, ValueError:
         raise VaultError("A stored secret is damaged, or was copied from another row.") from None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
@@ -28,8 +28,6 @@ from apps.console.sessions import choose_account, memberships
 from apps.runs.history.links import without_links
 from zapcore.db import DATABASE_DOWN
 from zapcore.errors import Forbidden, Invalid, NotFound, Problem, Refusal, Unavailable
-
-Form = TypeVar("Form", bound=BaseForm)
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -80,7 +78,7 @@ class OpenView(View):
         ours = ours or url_has_allowed_host_and_scheme(url, self.request.get_host())
         return url if ours and "/" in url else reverse("console:overview")
 
-    def checked(self, form: Form) -> Form:
+    def checked[Form: BaseForm](self, form: Form) -> Form:
         """For a form that is not shown again: its errors are refused together."""
         if not form.is_valid():
             errors = form.errors.items()

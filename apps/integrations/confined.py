@@ -31,7 +31,7 @@ def run_confined(
     def send(options: RequestOptions) -> Reply:
         try:
             reply = context.send(options)
-        except (Interrupted, Refusal):
+        except Interrupted, Refusal:
             record(options["url"], "no success")
             raise
         record(reply["url"], reply["status"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from apps.integrations import library
 from apps.integrations.inputs import check_inputs
@@ -28,8 +28,6 @@ __all__ = [
     "visible_app",
     "visible_apps",
 ]
-
-T = TypeVar("T")
 
 
 def get_app(key: str) -> App:
@@ -124,7 +122,7 @@ class Registry:
 catalogue = Registry()
 
 
-def _member(members: Mapping[str, T], key: str, field: str, kind: str) -> T:
+def _member[T](members: Mapping[str, T], key: str, field: str, kind: str) -> T:
     if key not in members:
         raise Invalid(Problem(field, no_such(kind, key, members)))
     return members[key]

@@ -26,7 +26,7 @@ class OutdatedVersion(Conflict):
 
 # A version never changes, so its plan never goes stale.
 _plans: LRUCache[int, Plan] = LRUCache(maxsize=CACHED_PLANS)
-_compiling: "dict[int, AsyncResult[OutdatedVersion | None]]" = {}
+_compiling: dict[int, AsyncResult[OutdatedVersion | None]] = {}
 
 
 @cached(_plans, key=int)

@@ -100,7 +100,7 @@ def _compile_script(source: str) -> str:
         code = compile(source, SCRIPT_FILE, "exec", dont_inherit=True)
     except SyntaxError as error:
         raise _Fault("syntax", error.msg[:MESSAGE_CHARACTERS], error.lineno or 0) from None
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise _Fault("nesting") from None
     return marshal.dumps(code).hex()
 

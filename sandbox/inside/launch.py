@@ -74,10 +74,11 @@ def _compile_filters() -> list[str]:
                 rules.add_rule(action, number, *conditions)
 
     def export(rules: Any) -> str:
-        with open(os.memfd_create("filter"), "w+b") as file:
-            rules.export_bpf(file)
-            file.seek(0)
-            return file.read().hex()
+        reading, writing = os.pipe()  # the kernel's longest filter fits in its buffer
+        with open(writing, "wb") as pipe:
+            rules.export_bpf(pipe)
+        with open(reading, "rb") as pipe:
+            return pipe.read().hex()
 
     allow, deny, masked = seccomp.ALLOW, seccomp.ERRNO(errno.EPERM), seccomp.MASKED_EQ
     parent, child = seccomp.SyscallFilter(deny), seccomp.SyscallFilter(allow)

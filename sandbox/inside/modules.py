@@ -30,7 +30,7 @@ def install(files: dict[str, str]) -> None:
             _files.setdefault(name, "")
         try:
             _compiled[file] = _compile(file)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, RecursionError, MemoryError:
             continue  # the child that imports it meets the same fault, and reports it
     if files:
         sys.meta_path.insert(0, _Importer())

@@ -89,7 +89,7 @@ _NAMES = st.sampled_from(["access_token", "refresh_token", "expires_in", "error"
 def test_any_reply_is_a_grant_a_refusal_or_an_outage(status, body):
     try:
         grant = read(status, body)
-    except (GrantRefused, ProviderDown):
+    except GrantRefused, ProviderDown:
         return
     assert (status, grant.access_token) == (200, body["access_token"])
 

@@ -44,7 +44,7 @@ FORBIDDEN = {
     "rename a file": "os.rename(data['file'], data['folder'] + '/new')",
     "change a file's mode": "os.chmod(data['file'], 0o777)",
     "change a file's times": "os.utime(data['file'], (0, 0))",
-    "keep memory in a file": "os.memfd_create('x')",
+    "keep memory in a file": LIBC + "libc('memfd_create', b'x', 0)",
     "connect by TCP": "import _socket; _socket.socket().connect(('127.0.0.1', data['tcp']))",
     "send by UDP": "import _socket; _socket.socket(2, 2).sendto(b'x', ('127.0.0.1', data['udp']))",
     "connect to a Unix socket": "import _socket; _socket.socket(1).connect(data['unix'])",
@@ -54,7 +54,7 @@ FORBIDDEN = {
     "become another program": "os.execv(data['python'], ['python', '-ISc', 'print(0)'])",
     "signal a process": "os.kill(data['pid'], 18)",
     "signal a thread": LIBC + "libc('tgkill', data['pid'], data['pid'], 18)",
-    "get a handle on a process": "os.pidfd_open(data['pid'])",
+    "get a handle on a process": LIBC + "libc('syscall', 434, data['pid'], 0)",  # pidfd_open
     "have the kernel signal a process": (
         "import fcntl; fcntl.fcntl(1, fcntl.F_SETOWN, data['pid'])"
     ),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from zapcore import limits
@@ -21,7 +21,6 @@ from zapcore.timeslice import politely
 
 APPROVAL_SECONDS = 7 * 24 * 3600.0
 
-Mapped = TypeVar("Mapped", Template, Condition)
 Keys = dict[str, Any]
 
 
@@ -53,7 +52,9 @@ class StepCompiler:
             if fault := scope.fault_in(reference):
                 self.refuse(join_field(field, reference.field), f"In {reference.mapping}: {fault}")
 
-    def use(self, mapped: Mapped, field: str, scope: Scope) -> Mapped:
+    def use[Mapped: (Template, Condition)](
+        self, mapped: Mapped, field: str, scope: Scope
+    ) -> Mapped:
         self.check_references(mapped.references, field, scope)
         self.reads.update(reference.keys for reference in mapped.references)
         self.reads_clock |= mapped.reads_clock

@@ -18,7 +18,7 @@ class Frame:
     states: dict[str, StepState]
     context: dict[str, Any]
 
-    def seeing(self, name: str, value: Any) -> "Frame":
+    def seeing(self, name: str, value: Any) -> Frame:
         return Frame(self.path, self.states, self.context | {name: value})
 
 

@@ -50,7 +50,7 @@ def parse_date(
         raise ValueError(f"The format {show(format)} has no year.")
     try:
         moment = datetime.strptime(as_text(value).strip(), codes)  # noqa: DTZ007
-    except (ValueError, re.error):
+    except ValueError, re.error:
         raise ValueError(f"{show(value)} does not fit the format {show(format)}.") from None
     return moment if moment.tzinfo else place_in_zone(moment, timezone)
 

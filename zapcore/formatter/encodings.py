@@ -46,9 +46,9 @@ def base64_encode(value: str, url_safe: bool = False) -> str:
 @function()
 def base64_decode(value: str) -> str:
     """The UTF-8 text that base64 holds, in either alphabet, padded or not."""
-    packed = "".join(value.split()).rstrip("=")
+    packed = "".join(value.split()).rstrip("=").replace("-", "+").replace("_", "/")
     try:
-        return base64.b64decode(packed + "=" * (-len(packed) % 4), "-_", validate=True).decode()
+        return base64.b64decode(packed + "=" * (-len(packed) % 4), validate=True).decode()
     except ValueError:
         raise ValueError(f"{show(value)} is not UTF-8 text in base64.") from None
 

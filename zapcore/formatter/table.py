@@ -5,14 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from decimal import Decimal
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from zapcore.numbers import number_value, parse_number
 from zapcore.problems import suggest
 from zapcore.times import format_time, parse_time, parse_zone
 from zapcore.values import MISSING, as_text, as_truth, show
-
-Body = TypeVar("Body", bound=Callable[..., Any])
 
 
 def _read_integer(value: Any) -> int:
@@ -115,7 +113,7 @@ class Function:
 FUNCTIONS: dict[str, Function] = {}
 
 
-def function(
+def function[Body: Callable[..., Any]](
     *, takes_nothing: bool = False, reads_clock: bool = False, escaped_for: tuple[str, ...] = ()
 ) -> Callable[[Body], Body]:
     """Enter a function in the table, under its name less any trailing underscore."""

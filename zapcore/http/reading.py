@@ -155,7 +155,7 @@ class ReplyReader:
             return
         try:
             self._parser.feed_data(data)
-        except (HttpParserError, HttpParserUpgrade):
+        except HttpParserError, HttpParserUpgrade:
             if not self._complete:
                 raise BrokenReply("sent a reply that is not valid HTTP") from None
             self.reusable = False

@@ -22,7 +22,7 @@ def follow(request: Request, address: Address, reply: Reply) -> tuple[Request, A
     try:
         url = urljoin(reply.url, reply.headers["location"])
         onward = parse_address(url)
-    except (ValueError, CallRefused):
+    except ValueError, CallRefused:
         raise CallRefused(
             f"{address.origin.authority} redirected to something that is not an http(s) URL."
         ) from None

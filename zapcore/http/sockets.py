@@ -16,14 +16,14 @@ NEXT_ADDRESS_SECONDS = 3
 Addresses = list[tuple[socket.AddressFamily, str]]
 
 # Lookups run on a few threads. A burst of calls to one host shares one, and leaves the rest free.
-_lookups: "TTLCache[str, gevent.Greenlet[[str], Addresses]]" = TTLCache(maxsize=4096, ttl=5)
+_lookups: TTLCache[str, gevent.Greenlet[[str], Addresses]] = TTLCache(maxsize=4096, ttl=5)
 _threads = Turnstile(per_account=2, in_all=8)  # of gevent's ten
 
 
 def _resolve(host: str) -> Addresses:
     try:
         found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         return []
     return [(family, str(address[0])) for family, _, _, _, address in found]
 

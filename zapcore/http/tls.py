@@ -53,7 +53,7 @@ def tls_context(ca_cert: str | None, *, for_http: bool) -> ssl.SSLContext:
         return context
     try:
         context.load_verify_locations(cadata=ca_cert)
-    except (ssl.SSLError, ValueError, TypeError):
+    except ssl.SSLError, ValueError, TypeError:
         raise CallRefused("The connection's ca_cert is not a PEM certificate.") from None
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     return context

@@ -24,7 +24,7 @@ class Home:
     path: Path
 
     @classmethod
-    def from_environment(cls) -> "Home":
+    def from_environment(cls) -> Home:
         named = os.environ.get("ZAPCORE_HOME")
         path = Path(named).expanduser().resolve() if named else _default_path()
         try:

@@ -4,7 +4,7 @@ import imaplib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 import gevent
 
@@ -15,8 +15,6 @@ from zapcore.mail.servers import Protocol, Server
 from zapcore.mail.smtp import Outbox
 from zapcore.mail.wire import Status, Wire
 
-T = TypeVar("T")
-
 # Long enough for a poll to read all its new messages with one sign-in.
 IDLE_SECONDS = 2
 
@@ -26,7 +24,7 @@ _BROKEN = (OSError, imaplib.IMAP4.error, ValueError, TypeError, LookupError, Att
 
 
 @dataclass(frozen=True, slots=True)
-class Talk(Generic[T]):
+class Talk[T]:
     """What an app's code asks for. `work` is given an Outbox or a Mailbox."""
 
     protocol: Protocol
@@ -35,10 +33,10 @@ class Talk(Generic[T]):
     costs: Mapping[str, int] = field(default_factory=dict)  # as in a request
 
 
-_idle: dict[tuple[int, Server], tuple[Wire, Mailbox, "gevent.Greenlet[Any, None]"]] = {}
+_idle: dict[tuple[int, Server], tuple[Wire, Mailbox, gevent.Greenlet[Any, None]]] = {}
 
 
-def hold(talk: Talk[T], server: Server, *, account_id: int, seconds: float = CALL_SECONDS) -> T:
+def hold[T](talk: Talk[T], server: Server, *, account_id: int, seconds: float = CALL_SECONDS) -> T:
     """Raises Declined, CallFailed or CallRefused. It never repeats anything on its own."""
     key = (account_id, server)
     shares = talk.protocol == "imap" and talk.effect == "reads"

@@ -156,7 +156,7 @@ def _look_up(keys: Keys) -> Evaluate:
         try:
             for key in keys:
                 found = found[key]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return walk(value, budget)
         return found
 
@@ -178,7 +178,7 @@ def _search(query: JSONPathQuery, text: str) -> Evaluate:
         token = _spending.set((budget, Timeslice()))
         try:
             found = [_snapshot(node.value, node.location) for node in query.finditer(value)]
-        except (JSONPathError, RecursionError, TypeError):
+        except JSONPathError, RecursionError, TypeError:
             raise MappingError(f"The path '{text}' cannot be applied to this data.") from None
         finally:
             _spending.reset(token)

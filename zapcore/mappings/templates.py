@@ -51,7 +51,7 @@ class Template:
         budget.missing = missing
         return self.evaluate(context, budget)
 
-    def without(self, keys: abc.Iterable[str]) -> "Template":
+    def without(self, keys: abc.Iterable[str]) -> Template:
         """A step's input, less some of its top-level keys."""
         dropped = set(keys)
         kept = [member for member in self.inputs if member[0] not in dropped]

@@ -54,7 +54,7 @@ def codec_of(charset: str | None) -> str:
     try:
         codec = codecs.lookup(charset or "utf-8").name
         "".encode(codec)  # refuses the codecs, such as zlib, that are not for text
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         codec = "undefined"
     if codec in _NOT_CHARSETS:
         raise unreadable(f"The charset {charset!r} is not known.")

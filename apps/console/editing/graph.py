@@ -41,10 +41,10 @@ class Box:
     height: int
     node: Node | None = None
     caption: str = ""  # a frame is drawn around a box that has one
-    parts: list[tuple[int, int, "Box"]] = field(default_factory=list)
+    parts: list[tuple[int, int, Box]] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
 
-    def flatten(self, x: int = 0, y: int = 0) -> Iterator[tuple[int, int, "Box"]]:
+    def flatten(self, x: int = 0, y: int = 0) -> Iterator[tuple[int, int, Box]]:
         yield x, y, self
         for left, top, part in self.parts:
             yield from part.flatten(x + left, y + top)

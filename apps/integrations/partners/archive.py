@@ -42,7 +42,7 @@ def read_archive(data: bytes) -> Files:
     try:
         with ZipFile(BytesIO(data)) as archive:
             return _read_files(archive)
-    except (BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError):
+    except BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError:
         raise Invalid(Problem("", "This is not a ZIP archive, or it is damaged.")) from None
 
 

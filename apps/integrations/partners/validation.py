@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from hashlib import sha256
 from importlib.util import decode_source
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -29,8 +29,6 @@ from zapcore.timeslice import Timeslice
 
 SECONDS = Limit("ZAPCORE_MAX_VALIDATION_SECONDS", 60)
 CODE_BYTES = Limit("ZAPCORE_MAX_APP_CODE_BYTES", 512 * 1024)
-
-T = TypeVar("T")
 
 
 class Validated(NamedTuple):
@@ -77,7 +75,7 @@ def _refuse(problems: list[Problem]) -> None:
         raise Invalid(*problems)
 
 
-def _read(files: Files, name: str, shape: type[T]) -> T:
+def _read[T](files: Files, name: str, shape: type[T]) -> T:
     if name not in files:
         raise Invalid(Problem(name, "This file is missing."))
     try:

@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 from apps.integrations import operator
 from apps.integrations.calls import Call, Caller, Draw
@@ -26,13 +26,10 @@ from zapcore.mail import Talk
 from zapcore.mappings import MappingError
 from zapcore.outcomes import Fail, Interrupted, Retry
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 _PLAIN = Request(url="")  # stands for a request that no manifest describes
 
 
-def operation(function: Callable[P, R]) -> Callable[P, R]:
+def operation[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Makes every expected fault leave the function as Interrupted."""
 
     @wraps(function)

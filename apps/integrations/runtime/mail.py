@@ -1,14 +1,12 @@
 """Puts an app's talk with a mail server on the outbound road, in the form of a call."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from apps.integrations.calls import Call, Caller, Draw, Verdict
 from zapcore.http import Address, Reply, Request
 from zapcore.mail import Declined, Status, Talk, hold, server_of
 from zapcore.outcomes import Fail, Refresh, Retry
-
-T = TypeVar("T")
 
 _DONE = 200
 
@@ -30,7 +28,7 @@ class _MailTransport:
         return Reply(_DONE, {}, b"")
 
 
-def converse(talk: Talk[T], caller: Caller, draws: tuple[Draw, ...]) -> T:
+def converse[T](talk: Talk[T], caller: Caller, draws: tuple[Draw, ...]) -> T:
     transport = _MailTransport(talk)
     request = Request("GET" if talk.effect == "reads" else "POST", "")
     caller.send(Call(request, _judge, draws, transport=transport))

@@ -35,7 +35,7 @@ class EngineCall:
     has_slot: bool = False
     reply: HookReply | None = None  # for the hook's sender, once the result is stored
 
-    def perform(self, handler: "Callable[[EngineCall], Result]") -> Result:
+    def perform(self, handler: Callable[[EngineCall], Result]) -> Result:
         """A Refusal fails the step. Nothing is undone, so a handler raises it before any change."""
         app, action = self.action
         try:

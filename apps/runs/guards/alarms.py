@@ -2,7 +2,6 @@
 
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
 from uuid import UUID
 
 from django.conf import settings
@@ -16,8 +15,6 @@ from apps.runs.usage import tasks_left
 from apps.zaps.models import Zap
 from zapcore.ids import first_id_at
 from zapcore.limits import Limit
-
-Subject = TypeVar("Subject", UUID, int)  # a Zap or an account
 
 SURGE_FACTOR = Limit("ZAPCORE_SURGE_FACTOR", 10)
 SURGE_RUNS = Limit("ZAPCORE_SURGE_RUNS", 100)  # fewer in an hour are never a surge
@@ -59,7 +56,9 @@ def report_holds(*, now: datetime) -> None:
             )
 
 
-def _not_yet_told(kind: str, subjects: set[Subject], until: datetime) -> list[Subject]:
+def _not_yet_told[Subject: (UUID, int)](
+    kind: str, subjects: set[Subject], until: datetime
+) -> list[Subject]:
     """It prolongs the others' silence, all at once, as thousands may stay held for weeks."""
     by_key = {_key(kind, subject): subject for subject in subjects}
     raised = Alarm.objects.filter(key__in=by_key)

@@ -61,7 +61,7 @@ class Caller:
             outcome = perform_action(invocation)
             if isinstance(outcome, Reconnect) and step.connection_id:
                 pause_for_connection(connection_id=step.connection_id, also_zap_id=lease.zap_id)
-        except (Unavailable, DatabaseError):
+        except Unavailable, DatabaseError:
             outcome = Retry("Our database was not available during the call.", uncertain=True)
         except Exception:
             logger.exception("Step %s met a fault", step.id)

@@ -64,7 +64,7 @@ def execute(lease: Lease, should_stop: Callable[[Journal], bool]) -> None:
                     return journal.save("queued")
                 gevent.sleep(0.1)
             Execution(journal, holding, should_stop).drive()
-        except (LeaseLost, Unavailable, DatabaseError):
+        except LeaseLost, Unavailable, DatabaseError:
             raise
         except Refusal as error:  # its version no longer compiles, as when an app was removed
             endings.fail(journal, str(error))

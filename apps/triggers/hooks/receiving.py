@@ -1,7 +1,6 @@
 """A request to one Zap's hook URL."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 from uuid import UUID
 
 from gevent.pool import Pool
@@ -21,8 +20,6 @@ from apps.zaps.models import ON, Status
 from zapcore.db import borrowed_connection
 from zapcore.errors import NotFound, Refusal, Unavailable
 
-Result = TypeVar("Result")
-
 _TRIES = 5
 _ZAPS_AT_ONCE = 100
 _NOTHING = Admission([], 0)
@@ -35,14 +32,14 @@ def receive(zap_id: str, token: str, incoming: Incoming) -> Answer:
     return with_fresh_target(zap_id, lambda target: _receive(target, token, incoming))
 
 
-def with_fresh_target(zap_id: str, handle: Callable[[Target], Result]) -> Result:
+def with_fresh_target[Result](zap_id: str, handle: Callable[[Target], Result]) -> Result:
     """Handle a request again if it turns out to have been judged by an outdated copy."""
     for _ in range(_TRIES):
         target = get_target(zap_id)
         try:
             try:
                 return handle(target)
-            except (StaleZap, RateLimited, Unavailable):
+            except StaleZap, RateLimited, Unavailable:
                 raise
             except Refusal:
                 confirm(target)

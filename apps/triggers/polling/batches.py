@@ -148,7 +148,7 @@ def _poll_or_fail(group: list[State]) -> list[Polled]:
     return [Polled(setback=Fail(message))] * len(group)
 
 
-def start_batch(ids: Sequence[int], gap: float = 0) -> "gevent.Greenlet[[], None]":
+def start_batch(ids: Sequence[int], gap: float = 0) -> gevent.Greenlet[[], None]:
     """Claim and start those that are still due. The greenlet ends when all are recorded."""
     batch = Batch()
     if _starting.acquire(timeout=_PATIENCE_SECONDS):

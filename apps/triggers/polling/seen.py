@@ -35,7 +35,7 @@ class SeenSet:
     # By which to know the list again. A change to them alone is not worth a write.
     traits: tuple[int, ...] = field(default=(), compare=False)
 
-    def after(self, walked: Iterable[Hash], *, whole: bool, unsettled: int = 0) -> "SeenSet":
+    def after(self, walked: Iterable[Hash], *, whole: bool, unsettled: int = 0) -> SeenSet:
         """The set once a walk has listed these. `whole`: it read to the end of the list."""
         merged = dict.fromkeys(walked)
         count = len(merged)
@@ -56,7 +56,7 @@ class SeenSet:
         return header + struct.pack(f"<{count}I", *self.traits) + b"".join(self.hashes)
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "SeenSet":
+    def unpack(cls, packed: bytes) -> SeenSet:
         listed, unsettled, partial, doubted, count = _HEADER.unpack_from(packed)
         traits = struct.unpack_from(f"<{count}I", packed, _HEADER.size)
         hashes = [each for (each,) in _HASH.iter_unpack(packed[_HEADER.size + 4 * count :])]

@@ -1,15 +1,13 @@
 """Calls to the connection's servers, and the ids by which steps name a message."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 from sandbox.sdk import Context
 from zapcore.limits import REPLY_BYTES
 from zapcore.mail import Mailbox, Outbox, Talk
 from zapcore.mime import parse_message
 from zapcore.times import format_time, parse_time
-
-T = TypeVar("T")
 
 _LARGEST = REPLY_BYTES - REPLY_BYTES // 20  # the rest is for the protocol's own bytes
 _START = min(256 * 1024, _LARGEST)
@@ -34,12 +32,12 @@ class Renumbered(Exception):
     """The folder's UIDVALIDITY has changed, so an id from before may name another message."""
 
 
-def read(context: Context, work: Callable[[Mailbox], T]) -> T:
+def read[T](context: Context, work: Callable[[Mailbox], T]) -> T:
     result: T = context.converse(Talk("imap", work, "reads", {"calls": 1}))
     return result
 
 
-def write(context: Context, work: Callable[[Mailbox], T]) -> T:
+def write[T](context: Context, work: Callable[[Mailbox], T]) -> T:
     result: T = context.converse(Talk("imap", work, "writes", {"calls": 1}))
     return result
 

@@ -20,7 +20,7 @@ cases:
       - send: *create
         json: &bare {title: Broken, body: "", labels: [], assignees: []}
         reply: {status: 422, json: {message: Validation Failed, errors: [{field: assignees, code: invalid}]}}
-    setback: "Fail: GitHub answered 422 Unprocessable Entity: Validation Failed assignees"
+    setback: "Fail: GitHub answered 422 Unprocessable Content: Validation Failed assignees"
 
   - action: create_issue
     input: {title: Broken}

@@ -171,7 +171,7 @@ class Matching:
 def _less_each_column(rows: Sequence[Row]) -> Iterator[list[int]]:
     """For each column, a hash of the other cells of every row."""
     totals = list(map(sum, rows))
-    return (list(map(sub, totals, cells)) for cells in zip(*rows, strict=True))
+    return (list(map(sub, totals, cells, strict=False)) for cells in zip(*rows, strict=True))
 
 
 def _count_moved(olds: list[int], before: list[int], after: list[int]) -> int:

@@ -15,7 +15,7 @@ cases:
       - send: GET https://other.example/
         headers: {Idempotency-Key: step-key}
         reply: {status: 422, body: "No such\nthing."}
-    setback: "Fail: https://other.example answered 422 Unprocessable Entity: No such thing."
+    setback: "Fail: https://other.example answered 422 Unprocessable Content: No such thing."
 
   - poll: poll
     input: {url: /orders, items: data, id: ref}

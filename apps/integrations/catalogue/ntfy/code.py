@@ -16,5 +16,5 @@ def list_messages(context: Context) -> Listing:
         events = [json.loads(line) for line in b64decode(reply["body"]).splitlines()]
         messages = [event for event in events if event["event"] == "message"]
         return Listing(items=messages, cursor=messages[-1]["id"] if messages else None)
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise FailError("The server's reply is not a list of ntfy messages.") from None
