@@ -15,9 +15,8 @@ from apps.accounts.actors import Actor
 from apps.api.settings import PLAIN_PAGE_POLICY
 from apps.runs.waits.approvals import decide_approval, find_approval, read_link
 from zapcore import jsonio
-from zapcore.errors import Conflict, NotFound, Refusal
-
-LONGEST_COMMENT = 2000
+from zapcore.errors import Conflict, Invalid, NotFound, Problem, Refusal
+from zapcore.values import as_text
 
 
 @csrf_exempt
@@ -31,17 +30,19 @@ def approval_page(request: HttpRequest, token: str) -> HttpResponse:
         if request.method != "POST":
             return _page(request, approval=approval)
         answer = _answer(request)
+        comment = as_text(answer.get("comment"))
         if answer.get("decision") not in ("approve", "reject"):
-            problem = "The decision must be approve or reject."
-            return _page(request, 400, approval=approval, message=problem)
+            raise Invalid(Problem("", "The decision must be approve or reject."))
         approved = answer["decision"] == "approve"
         decide_approval(
             actor=Actor.system(approval.account_id, "approval link"),
             approval=approval,
             approved=approved,
-            comment=str(answer.get("comment", ""))[:LONGEST_COMMENT],
+            comment=comment,
             now=now,
         )
+    except Invalid as error:
+        return _page(request, 400, approval=approval, comment=comment, message=str(error))
     except (NotFound, Conflict) as error:
         return _page(request, 404 if isinstance(error, NotFound) else 409, message=str(error))
     return _page(request, message="Approved." if approved else "Rejected.")

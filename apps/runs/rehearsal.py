@@ -18,6 +18,7 @@ from apps.runs.actions.base import AwaitChild, EngineCall, Result
 from apps.runs.admission import StaleZap
 from apps.runs.files import RunFiles
 from apps.runs.guards.lineage import mark_of
+from apps.runs.waits.approvals import TIMED_OUT
 from zapcore.db import release_connection
 from zapcore.files import File
 from zapcore.flow import inputs, transitions
@@ -90,6 +91,10 @@ class Rehearsal:
         for outer, block in _around(self.plan.steps, step):
             if block is outer.on_error:
                 offered: dict[str, Any] = {"error": {"message": "A test.", "step_id": outer.id}}
+            elif isinstance(outer, Approval) and block is not outer.notify:
+                if outer.id not in given.get("steps", {}):
+                    context["steps"][outer.id] = _sample_denial(outer, block)
+                continue
             elif isinstance(outer, Approval):
                 link = f"{settings.ZAPCORE_URL}/approvals/test"
                 expires_at = format_epoch(time.time() + outer.timeout)
@@ -193,6 +198,12 @@ def _first_item(loop: Loop, context: dict[str, Any]) -> Any:
     if items := inputs.list_items(loop, StepState(loop.id), context):
         return items[0]
     raise MappingError(f"The sample gives the loop {loop.id} no items, so give `{loop.name}`.")
+
+
+def _sample_denial(approval: Approval, branch: Block) -> Any:
+    if branch is approval.on_timeout.steps:
+        return TIMED_OUT.output
+    return _sample_output(approval) | {"approved": False}
 
 
 def _sample_output(step: Step) -> Any:

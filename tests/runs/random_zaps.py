@@ -6,7 +6,7 @@ import random
 from tests.support.engine import post
 
 KINDS = ["action"] * 5 + ["filter", "delay", "child"]
-NESTED_KINDS = ["loop"] * 4 + ["paths"] * 2 + ["approval"]
+NESTED_KINDS = ["loop"] * 4 + ["paths"] * 2 + ["approval"] * 2
 RETRY = {"attempts": 2, "delay": "1m"}
 
 
@@ -46,7 +46,12 @@ class RandomZap:
         if kind == "delay":
             return {"delay": {"for": "10m"}}
         if kind == "approval":
-            return {"approval": {"notify": self._block(depth, sees, loops), "timeout": "300d"}}
+            approval = {"notify": self._block(depth, sees, loops), "timeout": "4d"}
+            for key in ("on_reject", "on_timeout"):
+                if self._random.random() < 0.6:
+                    goes_on = self._random.random() < 0.3
+                    approval[key] = "continue" if goes_on else self._block(depth, sees, loops)
+            return {"approval": approval}
         if kind == "paths":
             paths = [{"name": name, "when": self._condition(loops)} for name in "ab"]
             paths.append({"name": "other"})

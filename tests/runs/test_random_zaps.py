@@ -39,6 +39,10 @@ class World:
         outcomes = {"flaky": "ok", "throttled": "ok", "down": "fail"}
         return outcomes.get(self.behaviour(step_id, path), self.behaviour(step_id, path))
 
+    def decision(self, step_id, path):
+        choices = ["approve", "approve", "reject", "ignore"]
+        return random.Random(f"{self.seed} {step_id} {path}").choice(choices)
+
     def answer(self, invocation):
         sent = invocation.input["json"]
         key = (sent["step"], tuple(value for name, value in sent.items() if name.startswith("at")))
@@ -69,14 +73,15 @@ class World:
 
     def decide_approvals(self, zap, run):
         for step in run.steps:
-            if step.waiting_for == "approval":
+            decision = self.decision(step.step_id, step.path)
+            if step.waiting_for == "approval" and decision != "ignore":
                 name = f"{step.step_id}/{'.'.join(map(str, step.path))}/0"
                 now = self.engine.clock.now()
                 try:
                     approval = find_approval(run_id=run.execution_id, step_name=name, now=now)
                 except Conflict:
                     continue
-                approved = self.final_outcome(step.step_id, step.path) == "ok"
+                approved = decision == "approve"
                 actor = Actor.system(zap.account_id)
                 decide_approval(
                     actor=actor, approval=approval, approved=approved, comment="", now=now
@@ -155,7 +160,7 @@ def compare(engine, patch, seed, crashes):
     engine.answer_with(world.answer)
     if crashes:
         crash_at_every_commit(patch, world)
-    reference = Reference(world.final_outcome)
+    reference = Reference(world.final_outcome, world.decision)
     [run_id] = engine.fire(zap, made.trigger)
     while True:
         run = finish(engine, world, zap, run_id)

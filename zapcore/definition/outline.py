@@ -34,11 +34,12 @@ def written_steps(block: Any, field: str, loops: tuple[Any, ...] = ()) -> Iterat
 def steps_beside(
     step: dict[str, Any], field: str, loops: tuple[Any, ...] = ()
 ) -> Iterator[WrittenStep]:
-    """The steps within a step's paths, notify and on_error: all but its loop's body."""
+    """The steps within a step's paths, approval and on_error: all but its loop's body."""
     for path_field, path in _objects(step.get("paths"), f"{field}.paths"):
         yield from written_steps(path.get("steps"), f"{path_field}.steps", loops)
-    notify = _member(step.get("approval"), "notify")
-    yield from written_steps(notify, f"{field}.approval.notify", loops)
+    for key in ("notify", "on_reject", "on_timeout"):
+        block = _member(step.get("approval"), key)
+        yield from written_steps(block, f"{field}.approval.{key}", loops)
     yield from written_steps(step.get("on_error"), f"{field}.on_error", loops)
 
 

@@ -8,6 +8,11 @@ from zapcore.definition.kinds import Key, Kind, Shape
 
 _ID = kinds.matching("[A-Za-z0-9_][A-Za-z0-9_-]{0,63}", "text of up to 64 letters, digits, _ or -")
 _STEPS = kinds.list_of("ZapStep", "a list of steps")
+_STEPS_OR_CONTINUE = kinds.checked(
+    {"anyOf": [{"enum": ["continue"]}, _STEPS.schema]},
+    lambda value: value == "continue" or type(value) is list,
+    "continue, or a list of steps",
+)
 _NAME = kinds.text(200)
 _CONNECTION = Key(_NAME, "A connection's name or id.")
 _CONDITION = kinds.reference("ZapCondition")
@@ -82,14 +87,7 @@ STEP = Shape(
         "delay": Key(kinds.reference("ZapDelay"), "Wait."),
         "paths": Key(kinds.list_of("ZapPath", "a list of paths"), "Branch on conditions."),
         "approval": Key(kinds.reference("ZapApproval"), "Wait for a person to decide."),
-        "on_error": Key(
-            kinds.checked(
-                {"anyOf": [{"enum": ["continue"]}, _STEPS.schema]},
-                lambda value: value == "continue" or type(value) is list,
-                "continue, or a list of steps",
-            ),
-            "`continue`, or fallback steps, which see `error`.",
-        ),
+        "on_error": Key(_STEPS_OR_CONTINUE, "`continue`, or fallback steps, which see `error`."),
     },
 )
 
@@ -145,6 +143,8 @@ APPROVAL = Shape(
     {
         "notify": Key(_STEPS, "Steps that send `approval.url` to whoever decides."),
         "timeout": Key(kinds.PERIOD, "How long to wait. By default, 7 days."),
+        "on_reject": Key(_STEPS_OR_CONTINUE, "Steps for a rejection, or `continue` to go on."),
+        "on_timeout": Key(_STEPS_OR_CONTINUE, "Steps for a timeout, or `continue` to go on."),
     },
 )
 

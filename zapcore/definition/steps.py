@@ -231,8 +231,20 @@ class StepCompiler:
     def approval(self, value: Any, common: Keys, field: str, scope: Scope) -> plan.Step | None:
         approval = shapes.APPROVAL.read(value, field, self.problems)
         notify = self.block(approval.get("notify", []), f"{field}.notify", scope.inside("approval"))
-        timeout = approval.get("timeout", APPROVAL_SECONDS)
-        return plan.Approval(**common, notify=notify, timeout=timeout)
+        asked = _ids_beside({"approval": {"notify": approval.get("notify")}})
+        decided = scope.following([common["id"], *asked])
+        return plan.Approval(
+            **common,
+            notify=notify,
+            timeout=approval.get("timeout", APPROVAL_SECONDS),
+            on_reject=self.branch(approval, "on_reject", field, decided),
+            on_timeout=self.branch(approval, "on_timeout", field, decided),
+        )
+
+    def branch(self, gate: Keys, key: str, field: str, scope: Scope) -> plan.Branch:
+        if (written := gate.get(key, [])) == "continue":
+            return plan.Branch(goes_on=True)
+        return plan.Branch(steps=self.block(written, f"{field}.{key}", scope.inside()))
 
 
 def _ids_beside(step: Keys) -> list[str]:

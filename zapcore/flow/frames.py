@@ -48,7 +48,7 @@ class Frames:
     def skip(self, block: Block, frame: Frame, why: str) -> None:
         for step in steps_in_scope(block, fallbacks=False):
             state = self.state_of(step.id, frame)
-            if state.status == "pending":
+            if state.status in ("pending", "running", "waiting"):
                 transitions.skip(state, why)
                 self.put(state, frame)
 

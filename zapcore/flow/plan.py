@@ -39,6 +39,10 @@ class Action(Step):
     retry: RetryPolicy
     billed: bool  # success counts as a task
 
+    @property
+    def calls_zap(self) -> bool:
+        return (self.app, self.action) == ("zapcore", "call")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Filter(Step):
@@ -71,9 +75,41 @@ class Paths(Step):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Approval(Step):
-    notify: Block
+class Branch:
+    """What is done when a gate does not open."""
+
+    steps: Block = ()
+    goes_on: bool = False  # `continue`
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Gate(Step):
+    """Waits for something outside the run. Unless that comes, nothing after it runs."""
+
     timeout: float  # seconds
+    on_timeout: Branch
+
+    @property
+    def branches(self) -> tuple[Branch, ...]:
+        return (self.on_timeout,)
+
+    def branch_after(self, output: Any) -> Branch:
+        """For a gate that stopped with that output."""
+        return self.on_timeout if output and output.get("timed_out") else Branch()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Approval(Gate):
+    notify: Block
+    on_reject: Branch
+
+    @property
+    def branches(self) -> tuple[Branch, ...]:
+        return (self.on_reject, self.on_timeout)
+
+    def branch_after(self, output: Any) -> Branch:
+        is_rejected = output and "decided_at" in output
+        return self.on_reject if is_rejected else super().branch_after(output)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -107,15 +143,28 @@ class Plan:
             for step in all_steps(self.steps)
         )
 
+    @cached_property
+    def gated(self) -> frozenset[str]:
+        """The ids of the steps that are or contain a gate, or a call to a Zap that may have one."""
+        return frozenset(
+            step.id
+            for step in all_steps(self.steps)
+            for inner in steps_in_scope((step,))
+            if isinstance(inner, Gate) or (isinstance(inner, Action) and inner.calls_zap)
+        )
 
-def blocks_in(step: Step) -> Iterator[Block]:
+
+def blocks_in(step: Step, *, fallbacks: bool = True) -> Iterator[Block]:
+    """Fallbacks run only if the step does not pass: a gate's branches, and `on_error`."""
     if isinstance(step, Paths):
         yield from (path.steps for path in step.paths)
     elif isinstance(step, Loop):
         yield step.steps
     elif isinstance(step, Approval):
         yield step.notify
-    if step.on_error:
+    if fallbacks and isinstance(step, Gate):
+        yield from (branch.steps for branch in step.branches)
+    if fallbacks and step.on_error:
         yield step.on_error
 
 
@@ -131,8 +180,6 @@ def steps_in_scope(block: Block, *, fallbacks: bool = True) -> Iterator[Step]:
     """The steps that share the block's loop-index path: all but those inside its loops."""
     for step in block:
         yield step
-        for inner in blocks_in(step):
-            if inner is step.on_error and not fallbacks:
-                continue
+        for inner in blocks_in(step, fallbacks=fallbacks):
             if not (isinstance(step, Loop) and inner is step.steps):
                 yield from steps_in_scope(inner, fallbacks=fallbacks)

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import UNSET
 
 from zapcore.flow import transitions
-from zapcore.flow.plan import Approval, Block, Loop, Paths, Step, all_steps, blocks_in
+from zapcore.flow.plan import Approval, Block, Gate, Loop, Paths, Step, all_steps, blocks_in
 from zapcore.flow.state import Ledger, LoopPath, StepState, cursor_id
 
 
@@ -20,6 +20,9 @@ def reopen_failures(
     scope = ledger.at(path)
     for step in block:
         state = scope.get(step.id)
+        if state and state.status == "completed" and state.stops and isinstance(step, Gate):
+            branch = step.branch_after(state.output)
+            reopened += reopen_failures(branch.steps, ledger, path, remap=remap)
         if state is None or state.failure is None or state.handled:
             continue
         inside = reopen_failures(step.on_error or (), ledger, path, remap=remap)
@@ -71,6 +74,7 @@ def reopen_from(block: Block, ledger: Ledger, step_id: str) -> list[tuple[Step, 
             state.cursor = None
         elif id_ in around and around[id_] is None:
             state.handled = False
+            state.stops &= state.status == "completed"  # a gate's decision stands
         elif id_ in around and state.cursor:
             state.cursor, state.failure = None, None
         elif id_ in around and state.status != "skipped" and state.input is not UNSET:
@@ -97,15 +101,16 @@ def _affected(block: Block, step_id: str) -> tuple[set[str], dict[str, Step | No
             inner_again, inner_around = _affected(inner, step_id)
             if inner_again:
                 again |= inner_again
-                around |= inner_around | {step.id: None if inner is step.on_error else step}
+                is_own = any(inner is own for own in blocks_in(step, fallbacks=False))
+                around |= inner_around | {step.id: step if is_own else None}
                 touched.add(step.id)
     return again, around
 
 
 def forget_unfinished(ledger: Ledger, *, remap: bool) -> None:
-    """Let skips be decided again, and start afresh what a cancellation cut short."""
+    """Start afresh what a cancellation cut short. Another version decides its skips again."""
     for state in ledger.states():
-        if state.status == "skipped" or state.awaits:
+        if (remap and state.status == "skipped") or state.awaits:
             if state.awaits in ("approval", "child"):
                 state.generation += 1
             _reset(state, keep_input=not remap)
@@ -126,7 +131,7 @@ def _reset(state: StepState, *, keep_input: bool) -> None:
     if not keep_input:
         _shelve_input(state)
     state.status = "pending"
-    state.output = state.failure = state.note = state.awaits = None
+    state.output = state.failure = state.note = state.awaits = state.denial = None
     state.due_at = state.finished_at = state.throttled_since = None
     state.handled = state.stops = False
     state.spent = 0

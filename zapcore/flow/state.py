@@ -48,6 +48,7 @@ class StepState(Struct, omit_defaults=True):
     failure: Failure | None = None  # of this step, or of the one inside that failed it
     handled: bool = False  # `on_error` dealt with the failure
     stops: bool = False  # what follows is skipped
+    denial: str | None = None  # a gate of the Zap that it called did not open
     note: str | None = None  # why it waits, stops or was skipped
     missing: list[str] = []
     tries: list[Try] = []

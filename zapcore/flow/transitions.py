@@ -31,6 +31,7 @@ def stop(state: StepState, why: str, now: float, output: Any = None) -> None:
 
 def skip(state: StepState, why: str) -> None:
     state.status = "skipped"
+    state.awaits = state.due_at = None
     state.note = why
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import UNSET
 
 from zapcore.flow import inputs, transitions
+from zapcore.flow.denials import find_denial
 from zapcore.flow.frames import Frame, Frames
 from zapcore.flow.plan import (
     Action,
@@ -18,6 +19,7 @@ from zapcore.flow.plan import (
     Block,
     Delay,
     Filter,
+    Gate,
     Loop,
     Paths,
     Plan,
@@ -40,7 +42,7 @@ Result = Progress | Failure
 
 @dataclass(slots=True)
 class Task:
-    step: Action | Approval
+    step: Action | Gate
     state: StepState
     frame: Frame
 
@@ -56,6 +58,7 @@ class Flow:
         between_steps: Callable[[], None] = lambda: None,
     ) -> None:
         self._plan = plan
+        self._gated = plan.gated
         self._approval_url = approval_url
         self._between_steps = between_steps
         self._repeatable = not (plan.reads_vars or plan.reads_clock)
@@ -96,6 +99,8 @@ class Flow:
                     result = results[before]
             if result is PASSED:
                 result = self._step(step, frame)
+                if result is PASSED and step.id in self._gated:
+                    result = STOPPED if find_denial((step,), frame.states) else PASSED
             elif result is STOPPED:
                 self._frames.skip((step,), frame, "A step before it stopped this branch.")
             results[step.id] = result
@@ -120,12 +125,14 @@ class Flow:
                 _KINDS[type(step)](self, step, state, frame)
             except MappingError as error:
                 self._end(state, frame, Failure(step.id, str(error)))
-        if state.status == "completed":
-            return STOPPED if state.stops else PASSED
+        if state.status == "completed" or state.handled:
+            if not state.stops:
+                return PASSED
+            if isinstance(step, Gate) and not state.handled:
+                return self._take_branch(step, state, frame)
+            return STOPPED
         if state.failure is None:
             return OPEN
-        if state.handled:
-            return PASSED
         if step.on_error is None:
             return state.failure
         error_value = {"message": state.failure.message, "step_id": state.failure.step_id}
@@ -133,8 +140,20 @@ class Flow:
         if result is OPEN or isinstance(result, Failure):
             return result
         state.handled = True
+        # A filter that could not be read has not passed. One in a fallback can stop the run too.
+        state.stops = isinstance(step, Filter) or (
+            result is STOPPED
+            and any(isinstance(s, Filter) and frame.states[s.id].stops for s in step.on_error)
+        )
         self._frames.put(state, frame)
-        return PASSED
+        return STOPPED if state.stops else PASSED
+
+    def _take_branch(self, gate: Gate, state: StepState, frame: Frame) -> Result:
+        branch = gate.branch_after(state.output)
+        if branch.goes_on:
+            return PASSED
+        result = self._walk(branch.steps, frame)
+        return STOPPED if result is PASSED else result
 
     def _end(
         self, state: StepState, frame: Frame, failure: Failure | None, output: Any = None
@@ -212,6 +231,10 @@ class Flow:
         result = self._walk(step.notify, frame.seeing("approval", approval))
         if isinstance(result, Failure):
             self._end(state, frame, result)
+        elif result is not OPEN and find_denial(step.notify, frame.states):
+            why = "An approval among its `notify` steps was not given."
+            transitions.stop(state, why, self._now, {"approved": False})
+            self._frames.put(state, frame)
         elif result is not OPEN:
             self._is_due(state)
             self.awaited.append(Task(step, state, frame))

@@ -11,6 +11,7 @@ WIDTH, HEIGHT = 196, 46
 GAP_ACROSS, GAP_DOWN, PADDING, CAPTION = 14, 26, 10, 20
 MOST_DRAWN = 400
 _KINDS = ("filter", "paths", "loop", "delay", "approval")
+_APPROVAL_LISTS = {"notify": "to ask", "on_reject": "if rejected", "on_timeout": "if it times out"}
 
 
 class Node(NamedTuple):
@@ -90,8 +91,9 @@ def _inner_lists(step: dict[str, Any], path: str) -> Iterator[tuple[Any, str, st
         yield branch.get("steps"), f"{path}.paths[{index}].steps", str(branch.get("name") or "path")
     if "loop" in step:
         yield _object(step["loop"]).get("steps"), f"{path}.loop.steps", "for each item"
-    if notify := _object(step.get("approval")).get("notify"):
-        yield notify, f"{path}.approval.notify", "to ask"
+    for key, caption in _APPROVAL_LISTS.items():
+        if steps := _list(_object(step.get("approval")).get(key)):
+            yield steps, f"{path}.approval.{key}", caption
     if _list(step.get("on_error")):
         yield step["on_error"], f"{path}.on_error", "if it fails"
 

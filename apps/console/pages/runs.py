@@ -12,7 +12,6 @@ from django.urls import URLPattern, path
 from django.utils import timezone
 
 from apps.accounts.models import Role
-from apps.api.approvals import LONGEST_COMMENT
 from apps.api.files import download
 from apps.console.forms import MomentField
 from apps.console.views import ConsoleView
@@ -76,7 +75,7 @@ class PositionForm(forms.Form):
 class DecisionForm(forms.Form):
     step = forms.CharField()
     decision = forms.ChoiceField(choices=[("approve", ""), ("reject", "")])
-    comment = forms.CharField(required=False, max_length=LONGEST_COMMENT)
+    comment = forms.CharField(required=False)
 
 
 class TimelineStep(NamedTuple):

@@ -34,7 +34,7 @@ class RunSummary(Struct, kw_only=True):
     execution_id: UUID
     workflow_id: UUID
     status: str
-    reason: str | None  # why it is held, or not started yet
+    reason: str | None  # why it is held or not started yet, or which approval was not given
     error: str | None
     failed_step: str | None
     tasks: int
@@ -137,12 +137,14 @@ def _read(account_id: int, run_id: UUID) -> tuple[Run | FinishedRun, list[bytes]
 def summarise(run: Run | FinishedRun | ArchivedRun) -> dict[str, Any]:
     going = run if isinstance(run, Run) else None
     ended = None if isinstance(run, Run) else run
+    why_ended = ended and ended.error
+    is_filtered = run.status == Status.FILTERED
     return {
         "execution_id": run.id,
         "workflow_id": run.zap_id,
         "status": run.status,
-        "reason": going and _reason(going),
-        "error": ended and ended.error,
+        "reason": why_ended if is_filtered else going and _reason(going),
+        "error": None if is_filtered else why_ended,
         "failed_step": ended and ended.failed_step,
         "tasks": run.tasks,
         "replays": run.replays,

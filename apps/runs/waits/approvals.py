@@ -14,8 +14,10 @@ from apps.accounts.models import Role
 from apps.runs.models import Run, RunStep, Wakeup
 from apps.runs.waits.wakeups import Ending, send_wakeup, wake_runs
 from apps.zaps.models import Zap
-from zapcore.errors import Conflict, NotFound
+from zapcore.errors import Conflict, Invalid, NotFound, Problem
 from zapcore.flow.state import StepState, decode_state
+
+LONGEST_COMMENT = 100_000
 
 _SALT = "zapcore.approval"
 _OVER = "This approval has been decided, has timed out or was withdrawn."
@@ -69,6 +71,8 @@ def decide_approval(
     if actor.account_id != approval.account_id:
         raise NotFound("There is no such approval.")
     actor.require(Role.EDITOR)
+    if len(comment) > LONGEST_COMMENT:
+        raise Invalid(Problem("", f"The comment is over {LONGEST_COMMENT:,} characters."))
     output = {"approved": approved, "comment": comment, "decided_at": now.isoformat()}
     ending = Ending("done", "", output) if approved else Ending("halt", "It was rejected.", output)
     with transaction.atomic():

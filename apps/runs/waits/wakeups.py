@@ -17,6 +17,7 @@ class Ending(msgspec.Struct, omit_defaults=True):
     outcome: Literal["done", "halt", "fail"]
     message: str = ""
     output: Any = None
+    denial: str | None = None  # a gate of the child run did not open
 
     def as_outcome(self) -> Done | Halt | Fail:
         if self.outcome == "done":

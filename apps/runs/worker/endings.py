@@ -9,6 +9,7 @@ from apps.runs.models import Hold
 from apps.runs.waits.wakeups import Ending, wake_runs
 from apps.runs.worker.journal import Journal
 from zapcore import metrics
+from zapcore.flow.denials import find_denial
 from zapcore.flow.plan import Plan
 from zapcore.flow.reopen import reopen_failures
 from zapcore.flow.state import Failure
@@ -30,10 +31,13 @@ def park(journal: Journal, flow: Flow) -> None:
 
 def finish(journal: Journal, plan: Plan, result: Result) -> None:
     lease = journal.lease
+    failed, denial = isinstance(result, Failure), None
+    if plan.gated:
+        denial = find_denial(plan.steps, journal.ledger.at(()), cut_short=failed)
     if not isinstance(result, Failure):
-        status = "filtered" if result is STOPPED else "completed"
-        ending = _result_for_parent(journal, plan, status) if lease.parent_id else None
-        _end(journal, status, ending)
+        status = "filtered" if result is STOPPED or denial else "completed"
+        ending = _result_for_parent(journal, plan, status, denial) if lease.parent_id else None
+        _end(journal, status, ending, error=denial)
     elif plan.auto_replay and lease.replays < len(AUTO_REPLAY_GAPS) and _all_transient(journal):
         reopen_failures(plan.steps, journal.ledger)
         due_at = time.time() + AUTO_REPLAY_GAPS[lease.replays]
@@ -44,12 +48,15 @@ def finish(journal: Journal, plan: Plan, result: Result) -> None:
                 journal.ledger.put(state)
         journal.save("waiting", due_at=due_at, replays=lease.replays + 1)
     else:
-        fail(journal, result.message, result.step_id)
+        fail(journal, result.message, result.step_id, denial)
 
 
-def fail(journal: Journal, message: str, step_id: str | None = None) -> None:
+def fail(
+    journal: Journal, message: str, step_id: str | None = None, denial: str | None = None
+) -> None:
     where = f" at its step {step_id}" if step_id else ""
     ending = Ending("fail", f"The Zap that it called failed{where}: {message}")
+    ending.denial = _told_to_parent(denial)
     _end(journal, "failed", ending, error=storable(message), failed_step=step_id)
 
 
@@ -70,7 +77,7 @@ def _all_transient(journal: Journal) -> bool:
     return all(state.failure.transient for state in states if state.failure and not state.handled)
 
 
-def _result_for_parent(journal: Journal, plan: Plan, status: str) -> Ending:
+def _result_for_parent(journal: Journal, plan: Plan, status: str, denial: str | None) -> Ending:
     states = journal.ledger.at(())
     outputs = {id_: state.output for id_, state in states.items() if state.status == "completed"}
     result = outputs.get(plan.steps[-1].id) if plan.steps and status == "completed" else None
@@ -78,4 +85,9 @@ def _result_for_parent(journal: Journal, plan: Plan, status: str) -> Ending:
     return Ending(
         "done",
         output={"execution_id": run_id, "status": status, "result": result, "steps": outputs},
+        denial=_told_to_parent(denial),
     )
+
+
+def _told_to_parent(denial: str | None) -> str | None:
+    return denial and f"In a Zap that it called: {denial}"

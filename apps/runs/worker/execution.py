@@ -273,6 +273,7 @@ class Execution:
         for name, ending in wakeups.items():
             task = awaited[name]
             if isinstance(task.step, Action):
+                task.state.denial = ending.denial
                 self._land(Landing(task, ending.as_outcome(), task.state.started_at or now, []))
                 continue
             if ending.outcome == "done":
