@@ -21,6 +21,8 @@ from sandbox.inside import frames
 PACKAGE = Path(__file__).parents[1]
 TIME_ZONES = Path(tzdata.__file__).parent / "zoneinfo"
 OPEN_FILES = 64
+# Code that has filled its memory still needs stack, in order to free it and say so.
+_LIBRARIES_AND_STACK = 32 << 20
 
 # Names that an architecture lacks are left out of its filter.
 _FOR_ALL = """
@@ -94,7 +96,8 @@ def _compile_filters() -> list[str]:
 
 def _limit_resources(memory: int) -> None:
     for kind, most in (
-        (resource.RLIMIT_AS, memory),
+        (resource.RLIMIT_DATA, memory),
+        (resource.RLIMIT_AS, memory + _LIBRARIES_AND_STACK),
         (resource.RLIMIT_NOFILE, OPEN_FILES),
         (resource.RLIMIT_CORE, 0),
     ):
