@@ -4,18 +4,18 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from email import policy
-from email.errors import MessageError, NonASCIILocalPartDefect, ObsoleteHeaderDefect
+from email.errors import MessageError, ObsoleteHeaderDefect
 from email.header import Header, decode_header
 from email.headerregistry import Address
 from email.message import EmailMessage, Message
 from email.parser import BytesFeedParser, BytesHeaderParser
-from email.utils import formataddr, getaddresses, parsedate_to_datetime
+from email.utils import formataddr, parsedate_to_datetime
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-import webencodings
-
 from zapcore import watchdog
+from zapcore.addresses import Mailbox, find_mailboxes
+from zapcore.charsets import decode
 from zapcore.errors import Invalid, Problem
 from zapcore.files import File, file_values
 from zapcore.formatter.text import strip_html
@@ -32,21 +32,24 @@ _ADDRESS_HEADERS = {"from": "From", "to": "To", "cc": "Cc", "bcc": "Bcc", "reply
 _ID_HEADERS = {"in_reply_to": "In-Reply-To", "references": "References"}
 _PARAMETERS = ("content-type", "content-disposition")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
-_SEMICOLON = re.compile(r'("(?>(?:[^"\\]|\\.)*)")|;')
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_SEMICOLON = re.compile(rf"({_QUOTED})|;")
+_ADDRESS_AS_NAME = re.compile(rf'({_QUOTED})|(?:^|(?<=,))([^",<>@]*+@[^",<>]*+)(?=<)')
 _MEDIA_TYPE = re.compile(r"(?!multipart/|message/)([\w.+-]+)/([\w.+-]+)", re.ASCII)
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
-_ENCODED_WORD = r"=\?[\w*:.-]+\?[bq]\?[ ->@-~]*\?="
-_ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(\s*{_ENCODED_WORD})*", re.ASCII | re.IGNORECASE)
+_ENCODED_WORD = r"=\?[\w*:.-]{1,60}\?[bq]\?[ ->@-~]*+\?="
+_ENCODED_WORDS = re.compile(
+    rf"{_ENCODED_WORD}(\s*+{_ENCODED_WORD}){{,200}}", re.ASCII | re.IGNORECASE
+)
 _NO_BREAKS = str.maketrans("", "", "\r\n")
 _LONGEST_NAME = 120  # characters; encoded, it fits on a line with its address
 _LONGEST_ADDRESSES = 20_000  # characters; the library's parser takes quadratic time
-_LONGEST_HEADER = 2_000
 _LONGEST_PARAMETERS = 4_000
 _LONGEST_LINE = 900  # SMTP allows 998
 
 
 class _AsText(policy.Compat32):
-    """Gives a header that holds raw UTF-8 as text, and not as an object."""
+    """Gives a header that holds raw bytes as text, and not as an object."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         # Parameters are parsed in quadratic time.
@@ -70,8 +73,10 @@ def read_addresses(field: str, value: Any) -> list[Address]:
         raise Invalid(Problem(field, f"This is longer than {_LONGEST_ADDRESSES:,} characters."))
     # The parser raises these too on some malformed text.
     with suppress(ValueError, IndexError, AttributeError, TypeError, RecursionError, MessageError):
-        header = _POLICY.header_factory("To", _SEMICOLON.sub(lambda found: found[1] or ",", text))
-        if any(isinstance(defect, NonASCIILocalPartDefect) for defect in header.defects):
+        listed = _SEMICOLON.sub(lambda found: found[1] or ",", text)
+        listed = _ADDRESS_AS_NAME.sub(lambda found: found[1] or f'"{found[2].strip()}" ', listed)
+        header = _POLICY.header_factory("To", listed)
+        if not all(each.username.isascii() for each in header.addresses):
             raise Invalid(Problem(field, f"{show(text)} must have only ASCII before its @."))
         if all(isinstance(defect, ObsoleteHeaderDefect) for defect in header.defects):
             return [
@@ -132,6 +137,13 @@ def reply_fields(original: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
+def reply_address(original: Mapping[str, Any]) -> str:
+    """Its sender chose where replies go, and must not make us write to a crowd."""
+    if len(find_mailboxes(original["reply_to"])) != 1:
+        raise Invalid(Problem("to", "The message does not name one address to reply to. Give to."))
+    return str(original["reply_to"])
+
+
 def attached_files(given: list[Any] | None, read: Callable[[dict[str, Any]], bytes]) -> list[File]:
     values = file_values(given)
     return [File(as_text(v["name"]), as_text(v["content_type"]), read(v)) for v in values]
@@ -167,35 +179,37 @@ def _read_message(raw: bytes) -> Mail:
         kind, name = part.get_content_type(), _file_name(part)
         content = _content_of(part)
         if kind in bodies and not name and part.get_content_disposition() != "attachment":
-            bodies[kind].append(_decoded(content, part.get_content_charset()).replace("\r\n", "\n"))
+            body = _decoded(content, part.get_content_charset())
+            bodies[kind].append(body.replace("\r\n", "\n"))
+            if "\ufffd" in body and "\ufffd".encode() not in content:  # so that nothing is lost
+                attachments.append(File("unreadable text", kind, content))
         else:
             unnamed = "message.eml" if kind == "message/rfc822" else "attachment"
             attachments.append(File(name or unnamed, _header_text(kind), content))
     text, html = ("\n".join(texts).strip() for texts in bodies.values())
-    return Mail(describe_headers(message.items()) | {"text": text, "html": html}, attachments)
+    charset = next(filter(None, message.get_charsets()), None)
+    headers = [(name, _unfolded(value, charset)) for name, value in message.raw_items()]
+    return Mail(describe_headers(headers) | {"text": text, "html": html}, attachments)
 
 
 def describe_headers(headers: Sequence[tuple[str, str]]) -> dict[str, Any]:
     """What a Zap sees of a message's headers. Of a repeated one, the first counts."""
     first = {name.lower(): value for name, value in reversed(headers)}
 
-    def people(name: str) -> list[tuple[str, str]]:
-        with suppress(RecursionError):
-            found = getaddresses([first.get(name, "")[:_LONGEST_ADDRESSES]])
-            # A name that lacks its quotes is split up, and its pieces pass for addresses.
-            return [(_header_text(who), where) for who, where in found if "@" in where]
-        return []
+    def people(name: str) -> list[Mailbox]:
+        return find_mailboxes(first.get(name, ""))
 
-    sender_name, sender = next(reversed(people("from")), ("", ""))
+    senders = people("from")
+    sender_name, sender = senders[0] if senders else ("", "")
     date = None
     with suppress(ValueError, OverflowError):
         date = format_time(parsedate_to_datetime(first.get("date", "").replace("-0000", "+0000")))
     return {
         "from": sender,
-        "from_name": sender_name,
+        "from_name": _header_text(sender_name),
         "to": [address for _, address in people("to")],
         "cc": [address for _, address in people("cc")],
-        "reply_to": next((address for _, address in people("reply-to")), sender),
+        "reply_to": ", ".join(address for _, address in people("reply-to") or senders),
         "subject": _header_text(first.get("subject", "")),
         "date": date,
         "message_id": _header_text(first.get("message-id", "")),
@@ -228,18 +242,28 @@ def _file_name(part: Message) -> str:
     return ""
 
 
-def _decoded(content: bytes, charset: str | None) -> str:
-    """Labels mean what they do in a browser, as mail clients have it: ISO-8859-1 has a euro."""
-    text: str = webencodings.decode(content, webencodings.lookup(charset or "") or "utf-8")[0]
-    return text
+def _decoded(content: bytes, label: str | None) -> str:
+    """Mail cannot be refused. With no label that is known, it is UTF-8 or the web's default."""
+    with suppress(Invalid):
+        return decode(content, label)
+    if label is None:
+        return decode(content, "windows-1252")
+    with suppress(Invalid):
+        return decode(content, label, "replace")
+    return _decoded(content, None)
 
 
-def _unfolded(value: str) -> str:
-    return _decoded(value.encode(errors="surrogateescape"), None).translate(_NO_BREAKS)
+def _unfolded(value: str, charset: str | None = None) -> str:
+    """A header's raw bytes are UTF-8 or, from older mailers, in the charset of the text."""
+    raw = value.encode(errors="surrogateescape")
+    for label in ("utf-8", charset):
+        with suppress(Invalid):
+            return decode(raw, label).translate(_NO_BREAKS)
+    return _decoded(raw, None).translate(_NO_BREAKS)
 
 
 def _header_text(value: str) -> str:
-    text = _ENCODED_WORDS.sub(_words_text, value[:_LONGEST_HEADER])
+    text = _ENCODED_WORDS.sub(_words_text, value)
     return " ".join(text.encode(errors="replace").decode().split())  # UTF-7 gives half surrogates
 
 

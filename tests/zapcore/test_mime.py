@@ -10,6 +10,7 @@ from tests.support.limits import lower
 from zapcore import jsonio
 from zapcore.errors import Invalid
 from zapcore.files import File
+from zapcore.mappings import compile_template
 from zapcore.mime import build_message, parse_message, read_addresses, reply_fields
 
 FIELDS = {
@@ -155,3 +156,64 @@ def test_reading_a_message_takes_turns_with_other_greenlets(monkeypatch):
     other = gevent.spawn(int)
     parse_message(b"Subject: Hi\n\nHello")
     assert other.ready()
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "addresses"),
+    [
+        ("a@example.com b@example.com", "", ["a@example.com", "b@example.com"]),
+        ("a@example.com; b@example.com,", "", ["a@example.com", "b@example.com"]),
+        ("boss@corp.example <eve@example.com>", "boss@corp.example", ["eve@example.com"]),
+        ("Lovelace, Ada <ada@example.com>", "Lovelace, Ada", ["ada@example.com"]),
+        ("Ada Lovelace ada@example.com", "Ada Lovelace", ["ada@example.com"]),
+        ("ada@example.com (Ada)", "Ada", ["ada@example.com"]),
+        ("Ada (Sales < ada@example.com >", "Ada Sales", ["ada@example.com"]),
+        ("A [x] <a@example.com> B <b@example.com>", "A [x]", ["a@example.com", "b@example.com"]),
+        ('"Eve <e@example.com>" <a@example.com>', "Eve <e@example.com>", ["a@example.com"]),
+        ("Team: a@example.com, b@example.com;", "", ["a@example.com", "b@example.com"]),
+        ('"a b"@example.com', "", ['"a b"@example.com']),
+        ("undisclosed-recipients:;", "", []),
+        ("a@b@example.com", "", []),
+        ("@example.com", "", []),
+    ],
+)
+def test_an_address_is_read_whole_or_not_at_all(header, name, addresses):
+    fields = parse_message(f"From: {header}\r\nTo: {header}\r\n\r\n".encode()).fields
+    assert (fields["from_name"], fields["to"]) == (name, addresses)
+    assert (fields["from"], fields["reply_to"]) == ("".join(addresses[:1]), ", ".join(addresses))
+
+
+@pytest.mark.parametrize(
+    ("subject", "codec", "declared"),
+    [
+        ("Grüße à 5 €", "cp1252", ""),
+        ("Grüße", "latin-1", "; charset=utf-8"),
+        ("Grüße", "utf-8", "; charset=iso-8859-1"),
+        ("Привет", "koi8-r", "; charset=koi8-r"),
+        ("long " * 1000 + "end", "ascii", ""),
+    ],
+)
+def test_a_raw_subject_keeps_its_letters(subject, codec, declared):
+    raw = f"Subject: {subject}\nContent-Type: text/plain{declared}\n\nHi".encode(codec)
+    assert parse_message(raw).fields["subject"] == subject
+
+
+def test_text_keeps_its_letters_or_is_attached_as_it_came():
+    assert parse_message(b"\nGr\xfc\xdfe").fields["text"] == "Grüße"
+    fields, files = parse_message(b"Content-Type: text/plain; charset=utf-8\n\n\xc3\xa4 \xff")
+    assert (fields["text"], [file.content for file in files]) == ("ä \ufffd", [b"\xc3\xa4 \xff"])
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["ada@example.com", "Eve <eve@example.com>", "e@x.example, f@x.example", "A. B:", ""],
+)
+def test_any_name_goes_before_an_address(name):
+    to = compile_template("{{name}} <{{email}}>", "address")
+    [person] = read_addresses("to", to.render({"name": name, "email": "ada@example.com"}))
+    assert (person.display_name, person.addr_spec) == (name, "ada@example.com")
+
+
+def test_a_typed_address_may_stand_as_a_name():
+    people = read_addresses("to", "a@example.com <b@example.com>, c@example.com")
+    assert [person.addr_spec for person in people] == ["b@example.com", "c@example.com"]

@@ -193,7 +193,17 @@ _quoted_text = _backslash('\\"')
 def _address_or_name(value: Any) -> str:
     text = _header(value)
     is_plain = _is_one_address(text) and ("@" in text or not re.search("[<>]", text))
-    return text if is_plain else f'"{_quoted_text(text)}"'
+    return text if is_plain else _display_name(value)
+
+
+def _display_name(value: Any) -> str:
+    text = _header(value)
+    return f'"{_quoted_text(text)}"' if re.search(r'[][()<>:;@\\,"]', text) else text
+
+
+def before_address(write: Write, rest: str) -> Write:
+    """What stands before the author's `<address>` is a name, whatever it looks like."""
+    return _display_name if write is _address_or_name and re.match("[^,;]*<", rest) else write
 
 
 def _within_address(before: str) -> Write:

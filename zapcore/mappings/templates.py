@@ -8,7 +8,7 @@ from zapcore.errors import Problem
 from zapcore.files import is_file
 from zapcore.formatter.cells import defuse_cell
 from zapcore.mappings.budget import Budget, Evaluate, InvalidMapping, MappingError
-from zapcore.mappings.escapes import ESCAPES, PLACEHOLDER, Write, write_json
+from zapcore.mappings.escapes import ESCAPES, PLACEHOLDER, Write, before_address, write_json
 from zapcore.mappings.expressions import Mapping, split_text
 from zapcore.mappings.paths import Keys
 from zapcore.mappings.urls import compile_url
@@ -183,6 +183,8 @@ def _text(literals: list[str], mappings: list[Mapping], escape: str | None) -> E
         write = ESCAPES[escape].within(before) if escape else as_text
         if _is_escaped(mapping, escape):
             write = as_text
+        elif escape == "address":
+            write = before_address(write, "".join(literals[len(parts) + 1 :]))
         elif write is write_json and "json_value" in mapping.escaped_for:
             write = _write_as_given
         parts.append((mapping.evaluate, mapping.source, write, after))

@@ -5,10 +5,11 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from zapcore import jsonio
+from zapcore.charsets import declared_in, decode
 from zapcore.errors import Invalid
 from zapcore.files import File
 from zapcore.payloads.forms import parse_form
-from zapcore.payloads.media import MediaType, decode, media_type
+from zapcore.payloads.media import MediaType, media_type
 from zapcore.payloads.multipart import parse_multipart
 from zapcore.payloads.xml import parse_xml
 
@@ -70,7 +71,9 @@ def _json_or_text(content: bytes, content_type: str, name: str) -> Payload:
         with suppress(Invalid):
             return Payload(_json(content, media))
     try:
-        return Payload(decode(content, media.charset))
+        is_markup = media.kind == "xml" or media.name == "text/html"
+        label = media.charset or (declared_in(content) if is_markup else None)
+        return Payload(decode(content, label))
     except Invalid:
         return _file(content, content_type, name)
 

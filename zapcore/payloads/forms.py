@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
+from zapcore.charsets import decode
 from zapcore.errors import TooLarge
 from zapcore.limits import JSON_DEPTH, Limit
-from zapcore.payloads.media import codec_of, wrong_charset
 from zapcore.timeslice import Timeslice, in_pieces, politely
 
 FORM_FIELDS = Limit("ZAPCORE_MAX_FORM_FIELDS", 10_000)
@@ -19,13 +19,9 @@ _NESTED_NAME = re.compile(r"([^\[\]]+)((?>(?:\[[^\[\]]+\])*))(\[\])?")
 
 
 def parse_form(content: bytes, charset: str | None = None) -> dict[str, Any]:
-    codec = codec_of(charset)
     # Space that belongs to a value is escaped, so bare space at the end came from a file.
     pairs = form_pairs(content.removeprefix(BOM_UTF8).rstrip())
-    try:
-        return gather((name.decode(codec), value.decode(codec)) for name, value in pairs)
-    except UnicodeError:
-        raise wrong_charset(codec) from None
+    return gather((decode(name, charset), decode(value, charset)) for name, value in pairs)
 
 
 def form_pairs(content: bytes) -> Iterator[tuple[bytes, bytes]]:

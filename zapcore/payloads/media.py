@@ -1,6 +1,5 @@
-"""What a Content-Type header says, and text in the charset that it declares."""
+"""What a Content-Type header says."""
 
-import codecs
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -10,8 +9,6 @@ from zapcore.errors import Invalid, Problem
 
 Kind = Literal["json", "form", "multipart", "xml", "text", "binary"]
 
-# Python would accept these as charsets, but they take quadratic time or yield lone surrogates.
-_NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7"}
 _TEXT_TYPES = {
     "",
     "application/graphql",
@@ -47,30 +44,6 @@ def _kind(name: str) -> Kind:
     if name.endswith(("/xml", "+xml")) and not name.startswith("image/"):
         return "xml"
     return "text" if name.startswith("text/") or name in _TEXT_TYPES else "binary"
-
-
-def codec_of(charset: str | None) -> str:
-    """Python's name for a declared charset. Text that declares none is UTF-8."""
-    try:
-        codec = codecs.lookup(charset or "utf-8").name
-        "".encode(codec)  # refuses the codecs, such as zlib, that are not for text
-    except LookupError, ValueError:
-        codec = "undefined"
-    if codec in _NOT_CHARSETS:
-        raise unreadable(f"The charset {charset!r} is not known.")
-    return codec
-
-
-def decode(content: bytes, charset: str | None) -> str:
-    codec = codec_of(charset)
-    try:
-        return content.decode("utf-8-sig" if codec == "utf-8" else codec)
-    except UnicodeError:
-        raise wrong_charset(codec) from None
-
-
-def wrong_charset(codec: str) -> Invalid:
-    return unreadable(f"The text is not valid {codec}. Declare its charset in Content-Type.")
 
 
 def unreadable(message: str) -> Invalid:

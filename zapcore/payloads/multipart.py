@@ -7,10 +7,11 @@ from typing import Any
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
+from zapcore.charsets import decode
 from zapcore.errors import Invalid
 from zapcore.files import File
 from zapcore.payloads.forms import check_field_count, gather
-from zapcore.payloads.media import MediaType, decode, media_type, unreadable
+from zapcore.payloads.media import MediaType, media_type, unreadable
 from zapcore.timeslice import politely
 
 _PIECE_BYTES = 16 * 1024

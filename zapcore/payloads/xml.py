@@ -8,9 +8,10 @@ import re
 from typing import Any, NoReturn
 from xml.parsers import expat
 
+from zapcore.charsets import declared_in, decode
 from zapcore.errors import TooLarge
 from zapcore.limits import JSON_DEPTH
-from zapcore.payloads.media import decode, unreadable
+from zapcore.payloads.media import unreadable
 from zapcore.timeslice import Timeslice
 
 _MOST_ATTRIBUTES = 10_000
@@ -33,7 +34,7 @@ def parse_xml(content: bytes, charset: str | None = None) -> Any:
     parser.EntityDeclHandler = _refuse_entity
     parser.AttlistDeclHandler = builder.declare
     try:
-        parser.Parse(decode(content, charset).lstrip() if charset else content.lstrip(), True)
+        parser.Parse(decode(content, charset or declared_in(content)).lstrip(), True)
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise unreadable(f"The XML cannot be read: {error}.") from None
     return builder.document

@@ -8,11 +8,11 @@ from urllib.parse import quote, unquote_plus, urlencode
 from urllib3 import encode_multipart_formdata
 
 from zapcore import jsonio
+from zapcore.charsets import codec_for_sending
 from zapcore.errors import Invalid, Problem
 from zapcore.files import File, FileStore, is_file
 from zapcore.http import Request
 from zapcore.payloads import media_type
-from zapcore.payloads.media import codec_of
 from zapcore.values import as_text
 
 Parts = Mapping[str, Any]  # url, and any of method, query, headers, json, form, multipart and body
@@ -75,7 +75,7 @@ def _body(parts: Parts, declared: str, files: FileStore | None) -> tuple[bytes |
 
 
 def _charset(content_type: str) -> str:
-    return codec_of(media_type(content_type).charset)
+    return codec_for_sending(media_type(content_type).charset)
 
 
 def _multipart(fields: Mapping[str, Any], lists: str, files: FileStore | None) -> tuple[bytes, str]:

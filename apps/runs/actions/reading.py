@@ -3,11 +3,12 @@
 from typing import Any
 
 from apps.runs.actions.base import EngineCall
-from zapcore.errors import Refusal
+from zapcore.charsets import charset_named, declared_in, decode
+from zapcore.errors import Invalid, Refusal
 from zapcore.files import is_file
 from zapcore.formatter import FUNCTIONS
 from zapcore.outcomes import Done
-from zapcore.payloads.media import codec_of, media_type
+from zapcore.payloads.media import media_type
 
 
 def read_file(call: EngineCall) -> Done:
@@ -28,11 +29,12 @@ def from_csv(call: EngineCall) -> Done:
 
 def _text_of(call: EngineCall, value: dict[str, Any]) -> str:
     file = call.files.read(value)
-    codec = codec_of(call.input.get("charset") or media_type(file.content_type).charset)
+    label = call.input.get("charset") or media_type(file.content_type).charset
+    charset = charset_named(label or declared_in(file.content))
     try:
-        return file.content.decode(codec).removeprefix("\ufeff")
-    except UnicodeError:
+        return decode(file.content, charset)
+    except Invalid:
         raise Refusal(
-            f"The file {file.name} is not {codec} text. Name its encoding in the step's "
+            f"The file {file.name} is not {charset} text. Name its encoding in the step's "
             "`charset`, such as windows-1252 or utf-16."
         ) from None

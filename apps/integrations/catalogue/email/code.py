@@ -8,7 +8,7 @@ from typing import Any
 
 from sandbox.sdk import Context, FailError, HaltError, Listing, RetryError
 from zapcore.mail import Mailbox, Talk
-from zapcore.mime import attached_files, build_message, read_addresses, reply_fields
+from zapcore.mime import attached_files, build_message, read_addresses, reply_address, reply_fields
 from zapcore.times import parse_time
 
 from .arrivals import first_listing, later_listing
@@ -84,10 +84,7 @@ def send_message(context: Context) -> dict[str, Any]:
 def send_reply(context: Context) -> dict[str, Any]:
     if (original := get_message(context, whole=False)) is None:
         raise HaltError("The message to reply to is no longer in its folder.")
-    if not (to := context.input.get("to")):
-        to = original["reply_to"]
-        if len(read_addresses("to", to)) != 1:
-            raise FailError("The message does not name one address to reply to. Give to.")
+    to = context.input.get("to") or reply_address(original)
     return _send(context, context.input | reply_fields(original) | {"to": to})
 
 

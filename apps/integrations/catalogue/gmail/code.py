@@ -15,6 +15,7 @@ from zapcore.mime import (
     build_message,
     describe_headers,
     parse_message,
+    reply_address,
     reply_fields,
 )
 from zapcore.problems import no_such
@@ -178,7 +179,7 @@ def send_reply(context: Context) -> Any:
         raise HaltError("The message to reply to has been deleted.")
     original = _headers_of(outline)
     is_ours = "SENT" in outline.get("labelIds", [])
-    to = context.input.get("to") or original["to" if is_ours else "reply_to"]
+    to = context.input.get("to") or (original["to"] if is_ours else reply_address(original))
     fields = context.input | reply_fields(original) | {"to": to}
     thread = {"threadId": outline["threadId"]}
     return _sent(_upload(context, "/messages/send", fields, thread, units=100))
