@@ -32,6 +32,19 @@ def with_origin(url: str, origin: str) -> str:
     return _ORIGIN.sub(lambda _: origin, url, count=1)
 
 
+def extend_url(base: str, rest: str) -> str:
+    """Adds a path and a query to a URL that may have both. The parameters of `rest` win."""
+    address, _, standing = base.partition("#")[0].partition("?")
+    path, mark, query = rest.partition("#")[0].partition("?")
+    if path:
+        address = f"{address.rstrip('/')}/{path.lstrip('/')}"
+    if not standing:
+        return address + mark + query
+    named = {pair.partition("=")[0] for pair in query.split("&")}
+    pairs = [pair for pair in standing.split("&") if pair.partition("=")[0] not in named]
+    return f"{address}?{'&'.join(filter(None, [*pairs, query]))}"
+
+
 def reach_of(url: str) -> Reach:
     """From how far away the URL can be called, as far as its host's name shows."""
     host = re.sub(r"^https?://|:[0-9]+$", "", origin_of(url) or "").strip("[].")

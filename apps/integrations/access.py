@@ -23,7 +23,7 @@ from apps.integrations.runtime.encoding import with_query
 from zapcore.errors import Invalid, Problem
 from zapcore.http import Request
 from zapcore.mappings import MISSING
-from zapcore.origins import is_absolute, origin_of, with_origin
+from zapcore.origins import extend_url, is_absolute, origin_of, with_origin
 from zapcore.outcomes import Fail, Interrupted
 from zapcore.problems import no_such
 
@@ -58,7 +58,7 @@ class Access:
         if not is_absolute(url):
             if not self.base_url:
                 raise Interrupted(Fail("The URL must start with https:// or http://."))
-            url = self.base_url + (url if url[:1] in ("", "?") else "/" + url.lstrip("/"))
+            url = extend_url(self.base_url, url)
         elif "*" not in self.hosts and not self._is_own(url):
             where = origin_of(url) or "that URL"
             raise Interrupted(
@@ -133,7 +133,7 @@ def access_for(app: App, values: Values | None) -> Access:
     base_url = text_of(auth.base_url or app.base_url, context, "url")
     return (_PartnerAccess if isinstance(app, Published) else Access)(
         app=app,
-        base_url=base_url.rstrip("/"),
+        base_url=base_url,
         origin=origin_of(base_url),
         hosts=tuple(text_of(host, context).lower() for host in app.hosts),
         stand_in=operator.stand_in(app),
@@ -146,7 +146,7 @@ def access_for(app: App, values: Values | None) -> Access:
 
 @lru_cache(maxsize=1024)
 def _open_access(app: App, stand_in: str) -> Access:
-    base_url = "" if "{{" in app.base_url else app.base_url.rstrip("/")
+    base_url = "" if "{{" in app.base_url else app.base_url
     return Access(app, base_url, origin_of(base_url), tuple(app.hosts), stand_in, {}, {}, {}, ())
 
 

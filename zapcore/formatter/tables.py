@@ -62,7 +62,7 @@ def from_csv(
     return records
 
 
-@function()
+@function(escaped_for=("csv",))
 def to_csv(value: list[Any], delimiter: str = ",", columns: list[Any] | None = None) -> str:
     """A list of objects or of lists as CSV text, in which no cell can run as a formula."""
     rows = [row if isinstance(row, list) else [row] for row in value]

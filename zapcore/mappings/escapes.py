@@ -35,6 +35,12 @@ _BARE_URL = re.compile(
     r"((?<![^\s(])https?://[a-zA-Z0-9][a-zA-Z0-9.:-]*+(?:[/?][^\s<>\[\]`|*\\]*)?)"
 )
 _MENTION = re.compile(r"(?<![a-zA-Z0-9])@(?=[a-zA-Z0-9])|#(?=[0-9])")
+_OPEN_QUERY = re.compile(r'"query"\s*:\s*"((?:[^"\\]|\\.)*+)\Z', re.DOTALL)
+_GRAPHQL = re.compile(r"\s*(?:(?:query|mutation)\b\s*\w*\s*[({]|\{\s*\w+\s*[({])")
+# Strings and comments that have ended. One that has not is kept, to the end of the text.
+_GRAPHQL_CLOSED = re.compile(
+    r'''(?s)"""(?:\\"""|(?!""").)*+"""|"(?!"")(?:[^"\\]|\\.)*+"|#[^\n]*+\n|(".*)'''
+)
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):")
 
 
@@ -97,8 +103,53 @@ def _json_string_part(value: Any) -> str:
     return dumps(as_text(value)).decode()[1:-1]
 
 
+def _in_string(before: str) -> bool:
+    return _BACKSLASHED.sub("", before).count('"') % 2 == 1
+
+
 def _within_json(before: str) -> Write:
-    return _json_string_part if _BACKSLASHED.sub("", before).count('"') % 2 else write_json
+    if not _in_string(before):
+        return write_json
+    if (query := _OPEN_QUERY.search(before)) and is_graphql(text := _unescaped(query[1])):
+        write = _within_graphql(text)
+        return lambda value: _json_string_part(write(value))
+    return _json_string_part
+
+
+def _unescaped(json_text: str) -> str:
+    return _BACKSLASHED.sub(lambda found: found[0][1] if found[0][1] in '"\\' else " ", json_text)
+
+
+def _only(pattern: str, place: str, advice: str) -> Write:
+    """For a place that has no way to escape anything."""
+
+    def write(value: Any) -> str:
+        if not re.fullmatch(pattern, text := as_text(value)):
+            raise MappingError(f"{show(text)} could change the meaning of {place}. {advice}")
+        return text
+
+    return write
+
+
+_USE_VARIABLES = "Pass it in `variables`."
+write_graphql_word = _only(r"[\w.+-]*", "a GraphQL query, outside quotes", _USE_VARIABLES)
+_graphql_block = _only(r'(?s)(?!.*""")(?!").*(?<!["\\])', "a GraphQL block string", _USE_VARIABLES)
+_plain_words = _only(
+    r"(?!.*--)[\w .@+-]*",
+    "a body of this Content-Type, for which no escaping is known",
+    "If you trust it, end its mapping with | raw.",
+)
+
+
+def is_graphql(text: Any) -> bool:
+    return isinstance(text, str) and _GRAPHQL.match(text) is not None
+
+
+def _within_graphql(before: str) -> Write:
+    rest = _GRAPHQL_CLOSED.sub(r"\1", before)
+    if rest.partition('"')[2].startswith('""'):
+        return _graphql_block
+    return _json_string_part if '"' in rest else write_graphql_word
 
 
 def _html(value: Any) -> str:
@@ -227,11 +278,25 @@ ESCAPES = {
     "markdown_v2": _everywhere(_backslash("\\_*[]()~`>#+-=|{}.!")),
     "cell": Escape(_within_cell, _cell),
     "query": Escape(_within_query),
+    "csv": Escape(lambda before: as_text),  # tables.py does these two, a whole cell at a time
+    "tsv": Escape(lambda before: as_text),
+    "graphql": Escape(_within_graphql),
+    "words": Escape(lambda before: _plain_words),
+}
+
+
+_BY_SUBTYPE = {
+    **dict.fromkeys(("json", "json-seq", "jsonl", "jsonlines", "ndjson"), "json"),
+    **dict.fromkeys(("", "plain", "octet-stream")),
+    **{name: name for name in ("csv", "graphql", "html", "markdown", "tsv", "xml")},
+    "comma-separated-values": "csv",
+    "tab-separated-values": "tsv",
+    "www-form-urlencoded": "form",
 }
 
 
 def escape_for_content_type(content_type: str) -> str | None:
     """The escape for a text body of this type, if it needs one."""
     subtype = re.split(r"[/+]", content_type.partition(";")[0].strip().lower())[-1]
-    known = {"json": "json", "x-ndjson": "json", "html": "html", "xml": "xml"}
-    return "form" if subtype == "x-www-form-urlencoded" else known.get(subtype)
+    subtype = subtype.removeprefix("x-")
+    return "json" if subtype.startswith("amz-json") else _BY_SUBTYPE.get(subtype, "words")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from jsonpath_rfc9535 import (
@@ -26,9 +27,10 @@ from jsonpath_rfc9535.selectors import FilterSelector, IndexSelector, NameSelect
 
 from zapcore import limits
 from zapcore.errors import Problem
+from zapcore.files import is_file
 from zapcore.mappings.budget import MAPPING_WORK, Budget, Evaluate, InvalidMapping, MappingError
 from zapcore.timeslice import Timeslice
-from zapcore.values import MISSING
+from zapcore.values import MISSING, show
 
 Keys = tuple[str | int, ...]
 
@@ -95,7 +97,7 @@ def parse_path(text: str) -> Path:
             return Path((keys,), look_up)
         return Path((keys,), lambda value, budget: _snapshot(look_up(value, budget), keys))
     reads = (keys, *_meter(query))
-    return Path(reads, _search(query, text))
+    return Path(reads, _search(query, text, keys))
 
 
 def _standard_form(text: str) -> str:
@@ -137,18 +139,22 @@ class _NameOrIndex(str):
 
 
 def _look_up(keys: Keys) -> Evaluate:
-    def walk(value: Any, budget: Budget) -> Any:
-        parent = None
+    def walk(root: Any, budget: Budget) -> Any:
+        value, parent = root, None
         for key in keys:
             if isinstance(value, dict):
                 if parent == "headers" and isinstance(key, str) and key not in value:
                     key = next((name for name in value if name.lower() == key.lower()), key)
-                value = value.get(key, MISSING)
+                if (value := value.get(key, MISSING)) is MISSING:
+                    break
             elif isinstance(value, list) and type(key) is not str:
                 value = value[int(key)] if -len(value) <= int(key) < len(value) else MISSING
             else:
-                return MISSING
+                value = MISSING
+                break
             parent = key
+        if value is MISSING:
+            _refuse_unread(root, keys)
         return value
 
     def walk_names(value: Any, budget: Budget) -> Any:
@@ -164,6 +170,33 @@ def _look_up(keys: Keys) -> Evaluate:
     return walk_names if all(type(key) is str for key in keys) else walk
 
 
+def _refuse_unread(root: Any, keys: tuple[str | int | None, ...]) -> None:
+    """A whole body that was not read as data does not merely lack an optional field."""
+    depths: tuple[int, ...]
+    match keys:
+        case ("trigger", *_):
+            depths = (1,)
+        case ("steps", _, "body" | "output", *_):
+            depths = (2, 3)
+        case ("steps", *_):
+            depths = (2,)
+        case _:
+            return
+    value = root
+    for depth, (key, field) in enumerate(pairwise(keys), 1):
+        value = value.get(key) if isinstance(value, dict) else None
+        if depth not in depths:
+            continue
+        if isinstance(value, str) and value.strip():
+            kind = f"text, {show(value)}"
+        elif is_file(value) and field is not None and field not in value:
+            kind = "a file"
+        else:
+            continue
+        lack = "nothing to search in" if field is None else f"no field {show(field)}"
+        raise MappingError(f"{'.'.join(map(str, keys[:depth]))} is {kind}, so it has {lack}.")
+
+
 def _snapshot(value: Any, location: Keys) -> Any:
     """A context's roots change as its run goes on, and `steps` could come to contain itself."""
     if len(location) > 1 or not isinstance(value, dict):
@@ -173,7 +206,7 @@ def _snapshot(value: Any, location: Keys) -> Any:
     return {key: _snapshot(member, (key,)) for key, member in value.items()}
 
 
-def _search(query: JSONPathQuery, text: str) -> Evaluate:
+def _search(query: JSONPathQuery, text: str, start: Keys) -> Evaluate:
     def search(value: Any, budget: Budget) -> list[Any]:
         token = _spending.set((budget, Timeslice()))
         try:
@@ -182,6 +215,8 @@ def _search(query: JSONPathQuery, text: str) -> Evaluate:
             raise MappingError(f"The path '{text}' cannot be applied to this data.") from None
         finally:
             _spending.reset(token)
+        if not found:
+            _refuse_unread(value, (*start, None))
         for match in found:  # matches can overlap, so they can add up to more than the data
             budget.spend_on_output(match)
         return found

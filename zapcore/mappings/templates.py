@@ -8,9 +8,18 @@ from zapcore.errors import Problem
 from zapcore.files import is_file
 from zapcore.formatter.cells import defuse_cell
 from zapcore.mappings.budget import Budget, Evaluate, InvalidMapping, MappingError
-from zapcore.mappings.escapes import ESCAPES, PLACEHOLDER, Write, before_address, write_json
+from zapcore.mappings.escapes import (
+    ESCAPES,
+    PLACEHOLDER,
+    Write,
+    before_address,
+    is_graphql,
+    write_graphql_word,
+    write_json,
+)
 from zapcore.mappings.expressions import Mapping, split_text
 from zapcore.mappings.paths import Keys
+from zapcore.mappings.tables import compile_table
 from zapcore.mappings.urls import compile_url
 from zapcore.problems import join_field
 from zapcore.values import MISSING, as_text
@@ -118,7 +127,8 @@ class _Compiler:
             for key, member in value.items():
                 inner = join_field(field, key)
                 mapped_key = self.text(key, inner, escape if escape == "header" else None)
-                members.append((mapped_key or key, self.value(member, inner, escape), member))
+                own = "graphql" if inner == "json.query" and is_graphql(member) else escape
+                members.append((mapped_key or key, self.value(member, inner, own), member))
             is_mapped = any(callable(key) for key, _, _ in members)
             return _object_with_mapped_keys(members) if is_mapped else _object(members)
         return None
@@ -143,6 +153,8 @@ class _Compiler:
             return _whole(mappings[0], escape, measure=bool(field))
         if escape == "url":
             return compile_url(literals, mappings)
+        if escape in ("csv", "tsv"):
+            return compile_table(literals, mappings, tabs=escape == "tsv")
         return _text(literals, mappings, escape)
 
 
@@ -185,7 +197,7 @@ def _text(literals: list[str], mappings: list[Mapping], escape: str | None) -> E
             write = as_text
         elif escape == "address":
             write = before_address(write, "".join(literals[len(parts) + 1 :]))
-        elif write is write_json and "json_value" in mapping.escaped_for:
+        elif write in (write_json, write_graphql_word) and "json_value" in mapping.escaped_for:
             write = _write_as_given
         parts.append((mapping.evaluate, mapping.source, write, after))
         before += PLACEHOLDER + after

@@ -2,10 +2,11 @@
 
 import re
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from zapcore.mappings.budget import Budget, Evaluate, MappingError
 from zapcore.mappings.expressions import Mapping
+from zapcore.origins import extend_url, is_absolute
 from zapcore.values import MISSING, as_text, show
 
 _LONGEST_URL = 65_536
@@ -19,7 +20,7 @@ def compile_url(literals: list[str], mappings: list[Mapping]) -> Evaluate:
     parts = list(zip(mappings, literals[1:], strict=True))
 
     def render(context: Any, budget: Budget) -> str:
-        url = head
+        url, base_query = head, ""
         in_path: list[tuple[int, Mapping]] = []
         for mapping, after in parts:
             value = mapping.evaluate(context, budget)
@@ -33,7 +34,7 @@ def compile_url(literals: list[str], mappings: list[Mapping]) -> Evaluate:
                 state = "missing" if value is MISSING else "null"
                 raise MappingError(f"{mapping.source} is {state}, and the URL needs it.")
             if not url:
-                text = _base(mapping, text, after)
+                text, base_query = _base(mapping, text, after)
             elif "everywhere" in mapping.escaped_for:
                 pass
             elif not in_query and (host := _IN_HOST.fullmatch(url)):
@@ -46,15 +47,25 @@ def compile_url(literals: list[str], mappings: list[Mapping]) -> Evaluate:
             url += text + after
         for position, mapping in in_path:
             _check_segment(mapping, url, position)
+        if base_query:
+            address, mark, query = url.partition("?")
+            return extend_url(f"{address}?{base_query}", mark + query)
         return url
 
     return render
 
 
-def _base(mapping: Mapping, text: str, after: str) -> str:
+def _base(mapping: Mapping, text: str, after: str) -> tuple[str, str]:
+    """The start of the URL, and its query if that must move behind what the author adds."""
     if not (text := text.strip()):
         raise MappingError(f"{mapping.source} is empty, and the URL needs it.")
-    return text.removesuffix("/") if after.startswith("/") else text
+    address, _, query = text.partition("#")[0].partition("?")
+    is_trusted = is_absolute(text) or "everywhere" in mapping.escaped_for
+    if not is_trusted and ".." in re.split(r"[/\\]", unquote(address)):
+        raise MappingError(f"{mapping.source} is {show(text)}, which would leave the base URL.")
+    if after.startswith("/"):
+        return address.rstrip("/"), query
+    return (address, query) if after.startswith("?") else (text, "")
 
 
 def _check_host_part(mapping: Mapping, text: str, host: str, after: str) -> None:

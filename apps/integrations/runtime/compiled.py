@@ -1,5 +1,6 @@
 """A manifest's templates, conditions and paths, each compiled when it is first used."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, Protocol
@@ -18,6 +19,7 @@ from zapcore.mappings import (
 from zapcore.values import as_text
 
 _KEPT = 8192
+_OPENS_OBJECT = re.compile(r'[\s\[]*\{\s*"')
 _REQUEST_PARTS = ("method", "url", "query", "headers", "json", "form", "multipart", "body")
 
 
@@ -95,4 +97,6 @@ def body_escape(parts: Mapping[str, Any]) -> str | None:
     if "{{" in as_text(headers).partition(";")[0]:
         message = "Mappings in it are escaped to suit Content-Type, so write that header out."
         raise Invalid(Problem("body", message))
+    if not headers and _OPENS_OBJECT.match(body):  # servers read it as JSON all the same
+        return "json"
     return escape_for_content_type(as_text(headers))
