@@ -22,6 +22,7 @@ class RequestOptions(TypedDict, total=False):
     costs: dict[str, int]
     accept: list[int]  # statuses to return, although the app's rules call them faults
     raw: bool  # give the reply's body as base64, unparsed
+    idempotent: bool  # whether it may be sent twice; by default as the action says
 
 
 class Reply(TypedDict):

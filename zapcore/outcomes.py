@@ -1,7 +1,10 @@
 """The closed set of ways in which a call to an app can end. Messages are plain sentences."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import Any
+
+FOR_EVER = inf
 
 
 @dataclass(slots=True)
@@ -16,6 +19,8 @@ class Retry:
     message: str
     uncertain: bool = False  # the app may have acted, although we have no answer that says so
     not_before: float | None = None  # epoch seconds
+    # Seconds for which another try cannot make the app do twice what this one did, or may have.
+    repeatable_for: float = FOR_EVER
 
 
 @dataclass(slots=True)
@@ -39,6 +44,7 @@ class Reconnect:
     """The connection's credentials no longer work, and only its owner can mend that."""
 
     message: str
+    repeatable_for: float = FOR_EVER  # as in Retry
 
 
 @dataclass(slots=True)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from django.db import Error as DatabaseError
+
 from apps.connections.credentials import Credentials, load_credentials
 from apps.connections.partner_versions import version_for
 from apps.connections.road import Road
@@ -16,10 +18,12 @@ from apps.integrations.partners.published import Published, Use
 from apps.integrations.partners.watching import watch
 from apps.integrations.registry import get_app
 from apps.integrations.runtime.actions import perform
-from zapcore.errors import NotFound
+from zapcore.errors import NotFound, Unavailable
 from zapcore.files import FileStore
 from zapcore.limiter import Mode
-from zapcore.outcomes import Done, Fail, Interrupted, Outcome, Refresh
+from zapcore.outcomes import Done, Fail, Interrupted, Outcome, Retry
+
+NO_DATABASE = "Our database was not available during the call."
 
 
 @dataclass(slots=True, repr=False)
@@ -62,8 +66,9 @@ def perform_action(invocation: Invocation) -> Outcome:
                 return Done(_perform(app, invocation, watched))
         return Done(_perform(app, invocation, road))
     except Interrupted as interruption:
-        setback = road.redacted(interruption.setback)
-        return Fail(setback.message) if isinstance(setback, Refresh) else setback
+        return road.conclude(interruption.setback)
+    except Unavailable, DatabaseError:
+        return road.conclude(Retry(NO_DATABASE, uncertain=True))
 
 
 def _perform(app: App, invocation: Invocation, caller: Caller) -> Any:

@@ -17,17 +17,26 @@ from apps.connections.credentials import (
 )
 from apps.connections.pacing import SHORTEST_STOP, Pace
 from apps.integrations.access import Access
-from apps.integrations.calls import Call, Verdict
+from apps.integrations.calls import SAFE_METHODS, Call, Verdict
 from zapcore import http
 from zapcore.http import Address, CallFailed, CallRefused, Reply, Request
 from zapcore.limiter import SLEEP_SECONDS, Mode, NoToken, SlotMissed, Turn
 from zapcore.limits import CALL_SECONDS
-from zapcore.outcomes import Fail, Interrupted, Reconnect, Refresh, Retry, Setback, Throttled
+from zapcore.outcomes import (
+    FOR_EVER,
+    Fail,
+    Interrupted,
+    Reconnect,
+    Refresh,
+    Retry,
+    Setback,
+    Throttled,
+)
 from zapcore.redaction import redactor_for
 
 MAX_SENDS = 4  # of one call, each after the app has turned the last one away unread
 
-_SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+_REPLAY_REPEATS = "The step had already changed something, which a replay would do again."
 
 
 class Road:
@@ -42,6 +51,7 @@ class Road:
         "_credentials",
         "_mode",
         "_notes",
+        "_repeatable_for",
         "_saved",
         "_ticket",
     )
@@ -72,6 +82,7 @@ class Road:
         self._check_start = check_start
         self._begun = False  # a call has succeeded, and starting again would repeat it
         self._acted = False  # and it may have changed something
+        self._repeatable_for = FOR_EVER  # the least of the calls that the app may have acted on
 
     @property
     def account_id(self) -> int:
@@ -91,7 +102,7 @@ class Road:
         except Interrupted as interruption:
             raise Interrupted(self._for_operation(interruption.setback)) from None
         self._begun = True
-        self._acted |= call.request.method not in _SAFE_METHODS
+        self._acted |= call.request.method not in SAFE_METHODS
         return reply
 
     def redacted(self, setback: Setback) -> Setback:
@@ -99,6 +110,19 @@ class Road:
             return setback
         message = redactor_for(self._credentials.secrets).text(setback.message)
         return replace(setback, message=message)
+
+    def conclude(self, setback: Setback) -> Setback:
+        """The end of a step's try, with what starting again would repeat."""
+        setback = self.redacted(Fail(setback.message) if isinstance(setback, Refresh) else setback)
+        if self._repeatable_for == FOR_EVER:
+            return setback
+        if isinstance(setback, Throttled):
+            setback = Retry(setback.message, uncertain=True, not_before=setback.until)
+        if isinstance(setback, Retry | Reconnect):
+            return replace(setback, repeatable_for=self._repeatable_for)
+        if isinstance(setback, Fail) and not self._repeatable_for:
+            return replace(setback, message=f"{setback.message} {_REPLAY_REPEATS}")
+        return setback
 
     def _for_operation(self, setback: Setback) -> Setback:
         """What one call's setback means for the whole, which would have to start again."""
@@ -160,6 +184,9 @@ class Road:
         except CallFailed as error:
             raise Interrupted(Retry(str(error), error.maybe_received)) from None
 
+        # Until the reply is known to be a refusal, so that no fault of ours hides the call.
+        repeatable_before = self._repeatable_for
+        self._note_received(call)
         if app.ban:
             bans.count_reply(self._account_id, app, reply.status, time.time())
         if self._credentials:
@@ -170,6 +197,8 @@ class Road:
         if pace and pace.typed:
             pacing.note_access(pace, reply.status, accepted=verdict is None)
         if verdict is not None:
+            if not verdict.unanswered:
+                self._repeatable_for = repeatable_before
             return reply, self._learn(verdict, reply.status, pace, address), signed
         if pace:
             pacing.limiter.ledger.count_success(pace.buckets)
@@ -259,11 +288,16 @@ class Road:
                     address=address,
                     before_sending=partial(self._before_sending, turn),
                 )
-        except CallFailed:
+        except CallFailed as error:
+            if error.maybe_received:
+                self._note_received(call)
             note_failure(self._account_id, address)
             raise
         note_reply(self._account_id, address, reply.status)
         return reply
+
+    def _note_received(self, call: Call) -> None:
+        self._repeatable_for = min(self._repeatable_for, call.repeatable_for)
 
     def _before_sending(self, turn: Turn | None) -> None:
         if turn:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
 from zapcore.http import Address, Reply, Request
-from zapcore.outcomes import Setback
+from zapcore.outcomes import FOR_EVER, Setback
+
+SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 
 
 class Draw(NamedTuple):
@@ -26,6 +28,7 @@ class Verdict(NamedTuple):
     setback: Setback  # Refresh for any 401: whether there is a token to refresh is not known here
     wait: float | None = None  # seconds, if the app said how long
     limit: str | None = None  # the bucket that a throttle stops, if the manifest names it
+    unanswered: bool = False  # the reply does not say whether the app did the work
 
 
 class Transport(Protocol):
@@ -43,6 +46,7 @@ class Call:
     draws: tuple[Draw, ...] = ()
     signed: bool = True  # false: add no credentials
     transport: Transport | None = None  # with one, only the request's method counts
+    repeatable_for: float = FOR_EVER  # seconds for which sending it again does nothing twice
 
 
 class Caller(Protocol):

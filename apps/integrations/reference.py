@@ -82,9 +82,24 @@ def _action_note(action: Action) -> str:
     notes = [
         action.find and "A search.",
         action.exclusive and f"Takes only one of {_quoted(action.exclusive)}.",
-        action.uncertain == "hold" and "A try of unknown outcome holds the run.",
+        _repeat_note(action),
     ]
     return " ".join(note for note in notes if note)
+
+
+def _repeat_note(action: Action) -> str:
+    if action.uncertain == "hold":
+        return "A try that may have taken effect holds the run, even after a 500 or a crash."
+    if isinstance(action.idempotent, str):
+        return (
+            f"A try of unknown outcome is repeated under the same key for {action.idempotent}, "
+            "and then holds the run."
+        )
+    if action.idempotent:
+        return "A try of unknown outcome is repeated, which does nothing twice."
+    if action.request == "input":
+        return "A POST or PATCH of unknown outcome holds the run."
+    return "" if action.idempotent is None else "A try of unknown outcome holds the run."
 
 
 def _fields(heading: str, fields: Mapping[str, Field]) -> str:

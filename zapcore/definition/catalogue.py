@@ -8,7 +8,7 @@ from zapcore.mappings import Template
 class ActionTerms(NamedTuple):
     input: Template
     billed: bool
-    uncertain: Literal["retry", "hold"]
+    uncertain: Literal["retry", "hold"] | None
 
 
 class Catalogue(Protocol):

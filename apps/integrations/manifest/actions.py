@@ -1,8 +1,9 @@
 from typing import Any, Literal
 
-from apps.integrations.manifest.base import Function, Name, Part, Path, When
+from apps.integrations.manifest.base import Duration, Function, Name, Part, Path, When
 from apps.integrations.manifest.fields import Field
 from apps.integrations.manifest.requests import Request
+from zapcore.times import parse_duration
 
 
 class Find(Part, frozen=True, kw_only=True):
@@ -30,4 +31,11 @@ class Action(Part, frozen=True, kw_only=True):
     outputs: dict[str, Field] = {}
     sample: Any = None
     billed: bool = True
-    uncertain: Literal["retry", "hold"] = "retry"  # the default for a try of unknown outcome
+    # Whether doing it again does nothing twice, or for how long the app remembers its key.
+    # By default that holds for searches, GraphQL queries and all methods but POST and PATCH.
+    idempotent: bool | Duration | None = None
+    uncertain: Literal["retry", "hold"] | None = None  # the default for its steps' own
+
+    def __post_init__(self) -> None:
+        if isinstance(self.idempotent, str):
+            parse_duration(self.idempotent)

@@ -72,6 +72,7 @@ class Request(Part, frozen=True, kw_only=True):
     paginate: Paginate | None = None
     costs: dict[Name, int] = {}  # tokens by rate limit, where that is not 1
     replies: list[ReplyRule] = []  # tried before the app's
+    idempotent: bool | None = None  # whether it may be sent twice; by default as its action says
     name: Name | None = None  # later requests see its reply as `replies.<name>`
     when: When | None = None  # in a list of requests: whether this one is sent
 

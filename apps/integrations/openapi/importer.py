@@ -30,6 +30,7 @@ from zapcore.problems import no_such
 from zapcore.yamlio import dump_documents
 
 _SHARE_FOR_ACTIONS = 0.9  # of an app's size limits; the rest is for its connection and for edits
+_KEY_LIFETIME = "1h"  # a spec does not say how long keys are kept; a day is usual
 _ACTIONS = "actions:\n"
 
 
@@ -163,6 +164,7 @@ def _action(document: Document, shapes: Shapes, security: Security, operation: O
     action = {
         "name": name or operation.method,
         "description": description if description != name else "",
+        "idempotent": builder.is_keyed and operation.method in ("POST", "PATCH") and _KEY_LIFETIME,
         "inputs": builder.inputs,
         "request": builder.request,
         "outputs": outputs,

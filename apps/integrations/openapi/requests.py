@@ -54,6 +54,7 @@ class RequestBuilder:
         self._names = Names()
         self.inputs: dict[str, Node] = {}
         self.request: Node = {"method": operation.method}
+        self.is_keyed = False  # the spec says that the app takes an idempotency key
 
     def build(self, signed: set[Place]) -> None:
         """Raises Unsupported if no correct request can be made."""
@@ -161,6 +162,7 @@ class RequestBuilder:
             return
         if where == "header" and name.lower() in ("idempotency-key", "x-idempotency-key"):
             self._set("headers", name, "{{idempotency_key}}")
+            self.is_keyed = True
             return
         field = self._field(shape, parameter, required=required)
         if where == "cookie":

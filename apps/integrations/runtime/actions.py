@@ -30,6 +30,7 @@ def perform(
     action = app.actions[action_key]
     input = check_inputs(action.inputs, input)
     exchange = Exchange(app, caller, {"input": input, "idempotency_key": idempotency_key}, files)
+    exchange.idempotent = True if action.find else action.idempotent  # a search only reads
     if action.request == "input":
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
         if lineage:
@@ -45,6 +46,7 @@ def perform(
 def _read_pages(exchange: Exchange, input: dict[str, Any], headers: dict[str, str]) -> Any:
     paging = paging_of(input["paginate"])
     numbers = count()
+    exchange.idempotent = True  # a list only reads, whatever its method
 
     def fetch(page: Any) -> Answer:
         own = headers.copy()
@@ -98,6 +100,7 @@ def _search(exchange: Exchange, action: Action, search: Find) -> dict[str, Any]:
     create = exchange.app.actions[search.create]
     given = {k: v for k, v in exchange.context["input"].items() if k in create.inputs}
     exchange.context["input"] = check_inputs(create.inputs, given)
+    exchange.idempotent = create.idempotent if action.idempotent is None else action.idempotent
     return _flagged(_act(exchange, create), found=False, created=True)
 
 

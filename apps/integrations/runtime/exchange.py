@@ -16,6 +16,7 @@ from apps.integrations.runtime import mail
 from apps.integrations.runtime.compiled import request_template, text_of
 from apps.integrations.runtime.encoding import Parts, encode_request
 from apps.integrations.runtime.paging import first_page, items_in, next_page, turn_to
+from apps.integrations.runtime.repeats import repeatable_for
 from apps.integrations.runtime.replies import Reader, setback_of
 from sandbox import sdk
 from zapcore.errors import Refusal, TooLarge, Unavailable
@@ -63,6 +64,7 @@ class _BuiltInContext(sdk.Context):
     files: FileStore
     caller: Caller
     draws: Callable[[Mapping[str, int]], tuple[Draw, ...]]
+    idempotent: bool | str | None
 
     def read_file(self, file: dict[str, Any]) -> bytes:
         return self.files.read(file).content
@@ -71,7 +73,7 @@ class _BuiltInContext(sdk.Context):
         return self.files.save(File(name, content_type, content))
 
     def converse(self, talk: Talk[Any]) -> Any:
-        return mail.converse(talk, self.caller, self.draws(talk.costs))
+        return mail.converse(talk, self.caller, self.draws(talk.costs), self.idempotent)
 
 
 class Answer(NamedTuple):
@@ -80,7 +82,7 @@ class Answer(NamedTuple):
 
 
 class Exchange:
-    __slots__ = ("app", "caller", "context", "files")
+    __slots__ = ("app", "caller", "context", "files", "idempotent")
 
     def __init__(
         self, app: App, caller: Caller, context: dict[str, Any], files: FileStore | None = None
@@ -89,6 +91,7 @@ class Exchange:
         self.caller = caller
         self.context = context  # what templates see; each reply joins it
         self.files = files
+        self.idempotent: bool | str | None = None  # what is known of the calls that come next
         context.setdefault("connection", caller.connection)
 
     def render(self, request: Request, page: Any = None) -> Parts:
@@ -130,7 +133,10 @@ class Exchange:
         defaults = app.headers | headers if headers else app.headers
         outgoing = encode_request(parts, defaults, self.files)
         draws = self._draws(parts.get("costs") or request.costs) if app.limits else ()
-        return self.caller.send(Call(outgoing, reader.judge, draws, signed)), reader
+        said = parts.get("idempotent", request.idempotent)
+        seconds = repeatable_for(outgoing.method, parts, said, self.idempotent)
+        call = Call(outgoing, reader.judge, draws, signed, repeatable_for=seconds)
+        return self.caller.send(call), reader
 
     def read(self, reply: Reply, reader: Reader) -> dict[str, Any]:
         value = self.context["reply"] = reader.value(reply)
@@ -179,7 +185,13 @@ class Exchange:
             return run_confined(bundle, function, context, account_id=account_id, notes=notes)
         files = NewFiles() if self.files is None else self.files
         return function_of(self.app, function)(
-            _BuiltInContext(files=files, caller=self.caller, draws=self._draws, **state)
+            _BuiltInContext(
+                files=files,
+                caller=self.caller,
+                draws=self._draws,
+                idempotent=self.idempotent,
+                **state,
+            )
         )
 
     def _send_for_code(self, options: sdk.RequestOptions) -> sdk.Reply:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from apps.integrations.calls import Call, Caller, Draw, Verdict
+from apps.integrations.runtime.repeats import repeatable_for
 from zapcore.http import Address, Reply, Request
 from zapcore.mail import Declined, Status, Talk, hold, server_of
 from zapcore.outcomes import Fail, Refresh, Retry
@@ -28,10 +29,13 @@ class _MailTransport:
         return Reply(_DONE, {}, b"")
 
 
-def converse[T](talk: Talk[T], caller: Caller, draws: tuple[Draw, ...]) -> T:
+def converse[T](
+    talk: Talk[T], caller: Caller, draws: tuple[Draw, ...], idempotent: bool | str | None
+) -> T:
     transport = _MailTransport(talk)
     request = Request("GET" if talk.effect == "reads" else "POST", "")
-    caller.send(Call(request, _judge, draws, transport=transport))
+    seconds = repeatable_for(request.method, {}, None, idempotent)
+    caller.send(Call(request, _judge, draws, transport=transport, repeatable_for=seconds))
     result: T = transport.result
     return result
 

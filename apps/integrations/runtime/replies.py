@@ -26,6 +26,8 @@ LONGEST_WAIT = 24 * 3600.0
 
 _BY_STATUS = {401: "refresh", 408: "retry", 429: "throttled"}
 _NOT_ACTED_ON = (501, 503, 505, 529)  # after any other 5xx, the work may have been done
+# A gateway passed the request on, and then gave up waiting or got nothing that it could read.
+_UNANSWERED = (504, 520, 524, 598, 599)
 
 
 class Reader:
@@ -75,7 +77,9 @@ class Reader:
         )
         wait = _stated_wait(rule, reply, context)
         uncertain = rule.uncertain or (reply.status >= 500 and reply.status not in _NOT_ACTED_ON)
-        return Verdict(setback_of(rule.outcome, message, wait, uncertain), wait, rule.limit)
+        setback = setback_of(rule.outcome, message, wait, uncertain)
+        unanswered = rule.outcome == "retry" and (rule.uncertain or reply.status in _UNANSWERED)
+        return Verdict(setback, wait, rule.limit, unanswered)
 
     def _describe(self, reply: Reply) -> str:
         app, context = self._app, {"reply": self.value(reply)}

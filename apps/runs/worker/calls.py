@@ -3,12 +3,13 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import blake2b
 from typing import NamedTuple
 
 from django.db import Error as DatabaseError
 
-from apps.connections.invoke import Invocation, perform_action
+from apps.connections.invoke import NO_DATABASE, Invocation, perform_action
 from apps.runs.actions.base import EngineCall
 from apps.runs.files import RunFiles
 from apps.runs.guards.trail import Trail
@@ -59,10 +60,11 @@ class Caller:
         )
         try:
             outcome = perform_action(invocation)
-            if isinstance(outcome, Reconnect) and step.connection_id:
-                pause_for_connection(connection_id=step.connection_id, also_zap_id=lease.zap_id)
+            if isinstance(outcome, Reconnect) and (connection_id := step.connection_id):
+                with suppress(Unavailable, DatabaseError):  # the step's next try does it
+                    pause_for_connection(connection_id=connection_id, also_zap_id=lease.zap_id)
         except Unavailable, DatabaseError:
-            outcome = Retry("Our database was not available during the call.", uncertain=True)
+            outcome = Retry(NO_DATABASE, uncertain=True)
         except Exception:
             logger.exception("Step %s met a fault", step.id)
             outcome = Fail(OUR_FAULT)

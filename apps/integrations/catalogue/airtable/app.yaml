@@ -144,6 +144,7 @@ actions:
   create_record:
     name: Create a record
     description: A retry after a lost reply can make a second one, which `upsert_record` cannot.
+    idempotent: false
     inputs: &values
       <<: *table
       fields: {type: object, required: true, help: Values by field name or id. Null clears one.}
@@ -160,6 +161,7 @@ actions:
   update_record:
     name: Update a record
     description: Fields that are not given stay as they are.
+    idempotent: true
     inputs:
       <<: *values
       record_id: &id {required: true, pattern: "rec[A-Za-z0-9]+"}
@@ -172,6 +174,7 @@ actions:
   upsert_record:
     name: Create or update a record
     description: It fails if several records match.
+    idempotent: true
     inputs:
       <<: *values
       match: {type: list, required: true, max_length: 3, choices_from: fields, help: Which of `fields` identify the record.}
@@ -180,6 +183,7 @@ actions:
 
   delete_record:
     name: Delete a record
+    idempotent: true
     inputs: {<<: *table, record_id: *id}
     request: {method: DELETE, url: *one}
     sample: {id: rec4f9Kq2LmXw7TzA, deleted: true}
@@ -187,6 +191,7 @@ actions:
   attach_file:
     name: Attach a file
     description: Adds it to those in the field. Airtable takes up to 5 MB.
+    idempotent: false
     inputs:
       base: {required: true, pattern: "app[A-Za-z0-9]+", choices_from: bases}
       record_id: *id
@@ -210,6 +215,7 @@ actions:
   find_or_create_record:
     name: Find or create a record
     description: A new one gets `value` in `field`, and `fields`. One that is found is not changed.
+    idempotent: true
     inputs:
       <<: *values
       field: {required: true, literal: true, choices_from: fields, help: Its name.}

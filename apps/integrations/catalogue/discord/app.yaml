@@ -142,7 +142,8 @@ triggers:
 actions:
   send_message:
     name: Send a message to a channel
-    description: It notifies only those whom it names in `notify_` inputs. A bot's repeated try posts once.
+    description: It notifies only those whom it names in `notify_` inputs. A webhook takes no key, so its unknown outcomes hold the run at once.
+    idempotent: 2m  # Discord checks a bot's nonce for "a few minutes"
     inputs:
       server: *server
       channel: {choices_from: channels, pattern: *id, help: "Its id, or a thread's. A webhook has its own."}
@@ -165,6 +166,7 @@ actions:
 
   send_direct_message:
     name: Send a direct message
+    idempotent: 2m
     inputs:
       user: &user_id {required: true, pattern: *id, help: Their id. They must share a server with the bot.}
       <<: *message
@@ -174,6 +176,7 @@ actions:
 
   add_reaction:
     name: React to a message
+    idempotent: true
     inputs:
       <<: &one_message {<<: *place, message: {required: true, pattern: *id}}
       emoji: {required: true, help: "The emoji itself, or name:id for a server's own."}
@@ -188,6 +191,7 @@ actions:
   create_thread:
     name: Start a thread from a message
     description: If the message has a thread already, that is the result.
+    idempotent: false
     inputs: {<<: *one_message, name: {required: true, max_length: 100}}
     request:
       method: POST
@@ -201,6 +205,7 @@ actions:
 
   add_role:
     name: Give a member a role
+    idempotent: true
     inputs: &membership
       server: *required_server
       user: *user_id
@@ -214,6 +219,7 @@ actions:
 
   remove_role:
     name: Take a role from a member
+    idempotent: true
     inputs: *membership
     request: {<<: *role, method: DELETE}
     output: *changed

@@ -51,13 +51,15 @@ def send_message(context: Context) -> dict[str, str]:
         message["username"] = input["username"]
     # Without `wait`, Discord reports success even for a message that it drops.
     query = {"wait": True, "thread_id": input.get("thread")}
-    return _post(context, {"url": "", "query": query, "costs": {"webhook": 1}}, message)
+    request: RequestOptions = {"url": "", "query": query, "costs": {"webhook": 1}}
+    request["idempotent"] = False  # a webhook takes no nonce
+    return _post(context, request, message)
 
 
 def send_direct_message(context: Context) -> dict[str, str]:
     message = _message(context.input)
     opened = context.request(
-        url="/users/@me/channels", json={"recipient_id": context.input["user"]}
+        url="/users/@me/channels", json={"recipient_id": context.input["user"]}, idempotent=True
     )
     return _post_as_bot(context, opened["body"]["id"], message)
 

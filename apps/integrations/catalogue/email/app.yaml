@@ -112,6 +112,7 @@ actions:
   send_email:
     name: Send an email
     description: If the server refuses one recipient, it is sent to none.
+    idempotent: false
     uncertain: hold
     inputs: &draft
       to: &people
@@ -133,6 +134,7 @@ actions:
   reply:
     name: Reply to an email
     description: In the same thread. The connection needs both servers.
+    idempotent: false
     uncertain: hold
     inputs:
       id: &id {required: true, pattern: "[0-9]{1,10}:[1-9][0-9]{0,9}:.+", help: From a trigger or a search.}
@@ -144,6 +146,7 @@ actions:
   create_draft:
     name: Create a draft
     description: A retry makes no second one.
+    idempotent: true  # it first looks for its Message-ID
     inputs:
       <<: *draft
       folder: {choices_from: folders, max_length: 1000, help: "By default, the server's folder for drafts."}
@@ -152,6 +155,7 @@ actions:
 
   mark_email:
     name: Mark an email
+    idempotent: true
     inputs:
       id: *id
       read: {type: boolean}
@@ -162,6 +166,7 @@ actions:
   move_email:
     name: Move an email
     description: "`moved` is false if it had left its folder already. Its `id` no longer works afterwards."
+    idempotent: false  # some servers can only copy and delete
     inputs:
       id: *id
       folder: {required: true, choices_from: folders, max_length: 1000}

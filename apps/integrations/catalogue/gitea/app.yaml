@@ -187,6 +187,7 @@ triggers:
 actions:
   create_issue:
     name: Create an issue
+    idempotent: false
     inputs: &new_issue
       <<: *repository
       title: {required: true, max_length: 255}
@@ -208,6 +209,7 @@ actions:
   update_issue:
     name: Update an issue
     description: Inputs that are left out stay as they are.
+    idempotent: true
     inputs:
       <<: &one_issue
         <<: *repository
@@ -225,6 +227,7 @@ actions:
 
   create_comment:
     name: Comment on an issue or pull request
+    idempotent: false
     inputs: {<<: *one_issue, body: {required: true, help: Markdown.}}
     request:
       method: POST
@@ -236,6 +239,7 @@ actions:
 
   add_labels:
     name: Add labels to an issue or pull request
+    idempotent: true
     inputs: {<<: *one_issue, labels: {type: list, required: true, choices_from: labels}}
     request:
       method: POST
@@ -248,6 +252,7 @@ actions:
 
   create_pull_request:
     name: Create a pull request
+    idempotent: false
     inputs:
       <<: *repository
       title: {required: true, max_length: 255}
@@ -292,6 +297,7 @@ actions:
 
   find_or_create_issue:
     name: Find an issue by its title, or create it
+    idempotent: true
     inputs: {<<: *new_issue, state: *state}
     request: *list_issues
     find: {<<: *by_title, create: create_issue}

@@ -310,6 +310,7 @@ triggers:
 actions:
   create_issue:
     name: Create an issue
+    idempotent: false
     inputs: &new_issue
       <<: *repository
       title: &title {required: true, max_length: 256}
@@ -334,6 +335,7 @@ actions:
   update_issue:
     name: Update an issue
     description: Inputs that are left out stay as they are.
+    idempotent: true
     inputs:
       <<: &one_issue
         <<: *repository
@@ -356,6 +358,7 @@ actions:
 
   create_comment:
     name: Comment on an issue or pull request
+    idempotent: false
     inputs: {<<: *one_issue, body: {<<: *body, required: true}}
     request:
       method: POST
@@ -367,6 +370,7 @@ actions:
 
   add_labels:
     name: Add labels to an issue or pull request
+    idempotent: true
     inputs: {<<: *one_issue, labels: {<<: *labels, required: true}}
     request:
       method: POST
@@ -379,6 +383,7 @@ actions:
 
   create_pull_request:
     name: Create a pull request
+    idempotent: false
     inputs:
       <<: *repository
       title: *title
@@ -423,6 +428,7 @@ actions:
   find_or_create_issue:
     name: Find an issue by its title, or create it
     description: Unlike `create_issue`, it makes no second issue when a try is repeated.
+    idempotent: true
     inputs: {<<: *new_issue, state: *state}
     request: *list_issues
     find: {<<: *by_title, create: create_issue}

@@ -111,6 +111,7 @@ triggers:
 actions:
   send_email:
     name: Send an email
+    idempotent: false
     uncertain: hold
     inputs: &draft
       to: {type: list, escape: address, help: "Addresses, as a list or with commas between them. Mapped text gives only one."}
@@ -128,6 +129,7 @@ actions:
 
   reply:
     name: Reply to an email
+    idempotent: false
     uncertain: hold
     inputs:
       message_id: &id {required: true, pattern: "[0-9a-zA-Z]+", help: Gmail's `id` of the message.}
@@ -138,6 +140,7 @@ actions:
 
   create_draft:
     name: Create a draft
+    idempotent: false
     inputs: *draft
     code: create_draft
     sample: {<<: *sent, draft_id: r-4410275318852}
@@ -145,6 +148,7 @@ actions:
   change_labels:
     name: Add or remove labels
     description: Removing `INBOX` archives a message, and removing `UNREAD` marks it as read.
+    idempotent: true
     inputs:
       message_id: *id
       add: {type: list, choices_from: labels}

@@ -183,6 +183,7 @@ actions:
   create_event:
     name: Create an event
     description: A retry finds the event that an earlier try made, and adds no second one.
+    idempotent: true  # every try gives the event the same id
     exclusive: [end, duration]
     inputs: &details
       <<: *calendar
@@ -202,6 +203,7 @@ actions:
   update_event:
     name: Update an event
     description: What is not given stays, and so do the guests. A new `start` alone keeps the length.
+    idempotent: true
     exclusive: [end, duration]
     inputs:
       <<: *details
@@ -213,6 +215,7 @@ actions:
 
   delete_event:
     name: Delete an event
+    idempotent: true
     inputs: {<<: *calendar, event_id: *id, notify: *notify}
     request:
       method: DELETE

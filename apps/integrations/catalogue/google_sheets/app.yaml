@@ -112,6 +112,7 @@ triggers:
 actions:
   create_row:
     name: Add a row
+    idempotent: false
     inputs:
       <<: &tab {spreadsheet: *spreadsheet, sheet: *sheet, header_row: *header_row}
       values: &values {type: object, help: "By column name. They are stored as they are, and never run as formulas."}
@@ -125,6 +126,7 @@ actions:
   create_rows:
     name: Add several rows
     description: In one call, however many there are.
+    idempotent: false
     inputs:
       <<: *tab
       rows: {type: list, required: true, help: Objects of values by column name.}
@@ -134,6 +136,7 @@ actions:
   update_row:
     name: Update a row
     description: Columns that are not given keep their cells. Empty text clears a cell.
+    idempotent: true
     inputs:
       <<: *tab
       row_number: {type: integer, required: true, help: "If people may sort the sheet meanwhile, use `upsert_row`."}
@@ -145,6 +148,7 @@ actions:
   upsert_row:
     name: Update or add a row
     description: Updates the first row that matches, so a retry adds no second one.
+    idempotent: true
     inputs:
       <<: *tab
       column: &column {required: true, choices_from: columns}
@@ -167,6 +171,7 @@ actions:
 
   find_rows:
     name: Find all matching rows
+    idempotent: true
     inputs: {<<: *tab, column: *column, value: *value}
     code: find_rows
     sample: {rows: [*row], count: 1}

@@ -205,6 +205,7 @@ actions:
   upsert_contact:
     name: Create or update a contact
     description: By email address. Blank inputs leave what HubSpot has.
+    idempotent: true
     inputs:
       email: &email {required: true, pattern: '\s*[^\s@]+@[^\s@]+\s*'}
       firstname: {label: First name}
@@ -220,6 +221,7 @@ actions:
 
   create_company:
     name: Create a company
+    idempotent: false
     inputs: &new_company
       name: {required: true}
       domain: {help: Such as example.com.}
@@ -232,6 +234,7 @@ actions:
 
   create_deal:
     name: Create a deal
+    idempotent: false
     inputs:
       dealname: {required: true, label: Name}
       dealstage: {required: true, label: Stage, choices_from: stages}
@@ -248,6 +251,7 @@ actions:
 
   update_record:
     name: Update a contact, company or deal
+    idempotent: true
     inputs:
       object: *object
       id: &id {required: true, pattern: "[0-9]+"}
@@ -259,6 +263,7 @@ actions:
 
   create_note:
     name: Add a note to a record
+    idempotent: false
     inputs:
       body: {required: true, escape: html, max_length: 65536, help: HTML.}
       at: {type: datetime, help: "Its place on the timeline. By default, now."}
@@ -296,6 +301,7 @@ actions:
   find_or_create_company:
     name: Find a company by its domain, or create it
     description: HubSpot's search takes some seconds to see a new company, and may miss one that young.
+    idempotent: false  # the search lags, so it would miss what the last try made
     inputs: {<<: *new_company, domain: *domain}
     code: find_company
     find: {create: create_company}

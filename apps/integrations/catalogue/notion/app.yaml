@@ -174,6 +174,7 @@ actions:
   create_item:
     name: Create a database item
     description: A retry after a lost reply can make a second one, which `upsert_item` cannot.
+    idempotent: false
     inputs: &item
       database: *database
       title: {}
@@ -189,6 +190,7 @@ actions:
   upsert_item:
     name: Create or update a database item
     description: Only a new one is given the content and files. It fails if several items match.
+    idempotent: true
     inputs:
       <<: *item
       match: {required: true, choices_from: properties, help: The property that identifies the item.}
@@ -198,6 +200,7 @@ actions:
   update_page:
     name: Update a page or item
     description: Properties that are not given stay as they are.
+    idempotent: true
     inputs:
       page: *page_id
       title: {}
@@ -208,6 +211,7 @@ actions:
 
   create_page:
     name: Create a page
+    idempotent: false
     inputs:
       parent: *page_id
       title: {required: true}
@@ -217,6 +221,7 @@ actions:
 
   append_content:
     name: Add to a page
+    idempotent: false
     inputs:
       page: *page_id
       <<: *body
@@ -225,6 +230,7 @@ actions:
 
   add_comment:
     name: Comment on a page
+    idempotent: false
     inputs:
       page: *page_id
       text: {required: true}

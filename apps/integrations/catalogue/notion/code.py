@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from hashlib import blake2b
 from typing import Any
 
-from sandbox.sdk import Context, FailError, Listing
+from sandbox.sdk import Context, FailError, Listing, RequestOptions
 from zapcore import jsonio
 from zapcore.files import file_values
 from zapcore.times import format_epoch, parse_time, replied_at
@@ -137,8 +137,9 @@ def _values(context: Context, schema: dict[str, Any]) -> dict[str, Any]:
 def _uploads(context: Context) -> Iterator[Any]:
     for file in file_values(context.input.get("files")):
         about = {"filename": file["name"], "content_type": file["content_type"]}
-        id = context.request(method="POST", url="/file_uploads", json=about)["body"]["id"]
-        context.request(method="POST", url=f"/file_uploads/{id}/send", multipart={"file": file})
+        # An upload that no block comes to use is seen by nobody, and expires.
+        id = context.request(url="/file_uploads", json=about, idempotent=True)["body"]["id"]
+        context.request(url=f"/file_uploads/{id}/send", multipart={"file": file}, idempotent=True)
         yield {"file": {"type": "file_upload", "file_upload": {"id": id}}}
 
 
@@ -165,7 +166,10 @@ def _create(context: Context, parent: dict[str, str], properties: dict[str, Any]
     batches = _batches(context)
     page = {"parent": parent, "properties": properties}
     children = {"children": batches[0]} if batches else {}
-    made = context.request(method="POST", url="/pages", json=page | children)["body"]
+    request = RequestOptions(method="POST", url="/pages", json=page | children)
+    if batches[1:]:  # an upsert's next try would find the page, and never add the rest
+        request["idempotent"] = False
+    made = context.request(**request)["body"]
     _append(context, made["id"], batches[1:])
     return _page(made)
 

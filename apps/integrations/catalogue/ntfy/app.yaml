@@ -49,6 +49,7 @@ triggers:
 actions:
   publish:
     name: Send a notification
+    idempotent: false
     inputs:
       topic: *topic
       message: {required: true}
@@ -74,6 +75,7 @@ actions:
   publish_file:
     name: Send a file
     description: The server must allow attachments.
+    idempotent: false  # although it is a PUT
     inputs:
       topic: *topic
       file: {type: file, required: true}

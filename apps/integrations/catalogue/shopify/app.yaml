@@ -67,6 +67,7 @@ replies:
       | divide(reply.body.extensions.cost.throttleStatus.restoreRate) | ceil}}
   - when: {field: "{{reply.body.errors[*].extensions.code}}", op: contains, value: INTERNAL_SERVER_ERROR}
     outcome: retry
+    uncertain: true
   - status: [200]
     when: {field: "{{reply.body.errors}}", op: exists}
     outcome: fail
@@ -360,6 +361,7 @@ actions:
   upsert_customer:
     name: Create or update a customer
     description: The email decides which. Inputs that are left out stay as they are.
+    idempotent: true
     inputs: {email: {required: true}, first_name: {}, last_name: {}, phone: {}, note: {}}
     request:
       url: *api
@@ -384,6 +386,7 @@ actions:
   upsert_product:
     name: Create or update a product
     description: The handle decides which. Set its price with `set_price`.
+    idempotent: true
     inputs:
       handle: {required: true, help: The last part of the product's URL.}
       title: {required: true}
@@ -418,6 +421,7 @@ actions:
 
   set_price:
     name: Set a variant's price
+    idempotent: true
     inputs:
       product_id: {required: true, pattern: "(gid://shopify/Product/)?[0-9]+"}
       variant_id: {required: true, pattern: "(gid://shopify/ProductVariant/)?[0-9]+"}
@@ -440,6 +444,7 @@ actions:
 
   add_tags:
     name: Add tags
+    idempotent: true
     inputs:
       to: {required: true, choices: [Order, Customer, Product, DraftOrder]}
       id: {required: true, pattern: "(gid://shopify/[A-Za-z]+/)?[0-9]+"}
@@ -456,6 +461,7 @@ actions:
 
   create_draft_order:
     name: Create a draft order
+    idempotent: false
     inputs:
       line_items: {type: list, required: true, help: "Such as `[{variantId: gid://shopify/ProductVariant/1, quantity: 2}]`."}
       email: {}
@@ -476,6 +482,7 @@ actions:
 
   adjust_inventory:
     name: Adjust stock
+    idempotent: 23h  # Shopify keeps a key for 24
     inputs:
       inventory_item_id: {required: true, pattern: "(gid://shopify/InventoryItem/)?[0-9]+", help: From `find_variant`.}
       location_id: {required: true, pattern: "(gid://shopify/Location/)?[0-9]+", choices_from: locations}

@@ -337,6 +337,7 @@ triggers:
 actions:
   send_message:
     name: Send a message to a channel
+    idempotent: false
     inputs:
       channel: &channel {required: true, choices_from: channels, help: "Its id, or a name such as #general."}
       text: &text
@@ -366,6 +367,7 @@ actions:
 
   send_blocks:
     name: Send a message made of blocks
+    idempotent: false
     inputs:
       channel: *channel
       blocks:
@@ -382,6 +384,7 @@ actions:
 
   send_direct_message:
     name: Send a direct message
+    idempotent: false
     inputs:
       user:
         required: true
@@ -403,6 +406,7 @@ actions:
 
   update_message:
     name: Change a message that the app sent
+    idempotent: true
     inputs:
       channel: *channel_id
       ts: &message_ts {<<: *ts, required: true, help: The message's id. Put it in quotes.}
@@ -419,6 +423,7 @@ actions:
 
   add_reaction:
     name: React to a message
+    idempotent: true
     inputs:
       channel: *channel_id
       ts: *message_ts
@@ -439,6 +444,7 @@ actions:
 
   create_channel:
     name: Create a public channel
+    idempotent: false
     inputs:
       name: {required: true, max_length: 80, help: "Small letters, digits, - and _. `| slug` makes one."}
     request:

@@ -357,6 +357,7 @@ triggers:
 actions:
   create_customer:
     name: Create a customer
+    idempotent: 23h  # Stripe keeps a key for 24
     inputs: {email: {}, name: {}, phone: {}, description: {}, metadata: {type: object}}
     request:
       method: POST
@@ -373,6 +374,7 @@ actions:
   update_customer:
     name: Update a customer
     description: An input that is empty text clears that field.
+    idempotent: true
     inputs:
       customer: &customer_input {required: true, choices_from: customers}
       email: {}
@@ -393,6 +395,7 @@ actions:
 
   find_or_create_customer:
     name: Find or create a customer
+    idempotent: 23h
     inputs: {email: *email, name: {}, phone: {}, description: {}, metadata: {type: object}}
     request: *by_email
     find: {items: data, create: create_customer}
@@ -407,6 +410,7 @@ actions:
 
   create_refund:
     name: Refund a payment
+    idempotent: 23h
     inputs:
       payment: {required: true, pattern: "(ch|py|pi)_\\w+", help: The id of a charge or a payment intent.}
       # Required, so that a mapping which is missing cannot refund everything.
@@ -427,6 +431,7 @@ actions:
 
   create_payment_link:
     name: Create a payment link
+    idempotent: 23h
     inputs:
       price: {required: true, choices_from: prices}
       quantity: {type: integer, default: 1}
@@ -443,6 +448,7 @@ actions:
   send_invoice:
     name: Send an invoice
     description: Makes an invoice of one line, and has Stripe email it to the customer.
+    idempotent: 23h
     inputs:
       customer: *customer_input
       amount: {type: integer, required: true, help: In the smallest unit.}
@@ -487,6 +493,7 @@ actions:
   cancel_subscription:
     name: Cancel a subscription
     description: It ends when the period that was paid for does.
+    idempotent: true
     inputs: {subscription: {required: true}}
     request:
       method: POST

@@ -126,6 +126,7 @@ triggers:
 actions:
   send_message:
     name: Send a message
+    idempotent: false
     inputs:
       chat_id: &chat {required: true, choices_from: chats, help: "A chat's id, or a public channel's `@name`."}
       text: &text {help: "Plain text, of up to 4,096 characters.", max_length: 4096}
@@ -158,6 +159,7 @@ actions:
 
   send_photo:
     name: Send a photo
+    idempotent: false
     inputs: &media_inputs
       chat_id: *chat
       file: {type: file}
@@ -183,6 +185,7 @@ actions:
 
   send_document:
     name: Send a file
+    idempotent: false
     inputs: *media_inputs
     exclusive: [file, url]
     request:
@@ -203,6 +206,7 @@ actions:
   edit_message:
     name: Edit a message
     description: The message keeps only the buttons that are given.
+    idempotent: true
     inputs:
       chat_id: *chat
       message_id: {type: integer, required: true}
@@ -231,6 +235,7 @@ actions:
   answer_button:
     name: Answer a button
     description: Ends the button's spinner. Telegram takes an answer for only a few seconds.
+    idempotent: true
     inputs:
       id: {required: true, help: The `id` from `button_pressed`.}
       text: {max_length: 200}

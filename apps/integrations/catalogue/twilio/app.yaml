@@ -147,6 +147,7 @@ actions:
   send_sms:
     name: Send an SMS
     description: If the recipient has opted out, the steps that follow are skipped.
+    idempotent: false
     inputs:
       to: &to {required: true, help: "With its country code. Spaces, dashes and brackets are dropped."}
       from: {required: true, choices_from: numbers, help: "A number, a sender name, or a Messaging Service's SID."}
@@ -167,6 +168,7 @@ actions:
   send_whatsapp:
     name: Send a WhatsApp message
     description: More than 24 hours after the recipient last wrote, only a template is delivered.
+    idempotent: false
     inputs:
       to: *to
       from: {required: true, help: Your WhatsApp sender's number.}
@@ -188,6 +190,7 @@ actions:
 
   make_call:
     name: Call and say a message
+    idempotent: false
     inputs:
       to: *to
       from: {required: true, choices_from: numbers}
