@@ -60,7 +60,14 @@ class Traffic:
     def steps(self):
         def post(name, **fields):
             request = {"url": f"{self.url}/{name}", "json": {"n": "{{trigger.n}}", **fields}}
-            return {"id": name, "app": "http", "action": "request", "input": request}
+            retry = {"uncertain": "retry"}  # a frozen worker's call may lose its connection
+            return {
+                "id": name,
+                "app": "http",
+                "action": "request",
+                "input": request,
+                "retry": retry,
+            }
 
         return [
             post("a"),

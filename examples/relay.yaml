@@ -23,4 +23,4 @@ steps:
         X-GitHub-Delivery: "{{request.headers['x-github-delivery']}}"
         X-Hub-Signature-256: "{{request.headers['x-hub-signature-256']}}"
       body: "{{request.raw}}"
-    retry: {attempts: 12, delay: 1s}
+    retry: {uncertain: retry}   # the receiver can drop a repeat by its X-GitHub-Delivery

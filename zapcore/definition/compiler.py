@@ -38,6 +38,7 @@ def compile_zap(
         concurrency=zap.get("concurrency"),
         flood_threshold=zap.get("flood_threshold"),
         auto_replay=zap.get("auto_replay", False),
+        reads=frozenset(compiler.reads),
         reads_vars=compiler.can_reach("vars"),
         reads_clock=compiler.reads_clock,
         reads_raw=compiler.can_reach("request", "raw"),

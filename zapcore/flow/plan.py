@@ -16,7 +16,9 @@ from zapcore.mappings import Template
 class RetryPolicy:
     attempts: int = 16  # tries in all: the gap doubles, so the last comes after about 10 hours
     delay: float = 1.0  # the first gap, in seconds
-    uncertain: Literal["retry", "hold"] = "retry"
+    # None holds the run if another try could do a write twice. "hold" does so after any try
+    # that may have taken effect, and after a crash.
+    uncertain: Literal["retry", "hold"] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -131,6 +133,7 @@ class Plan:
     concurrency: int | None
     flood_threshold: int | None  # runs a minute, past which more are held for review
     auto_replay: bool
+    reads: frozenset[tuple[str | int, ...]]  # the fixed start of each path in its mappings
     reads_vars: bool
     reads_clock: bool  # some mapping can give another value when it is evaluated again
     reads_raw: bool  # some mapping can reach `request.raw`

@@ -71,7 +71,7 @@ def reopen_from(block: Block, ledger: Ledger, step_id: str) -> list[tuple[Step, 
         if id_ in again:
             _reset(state, keep_input=False)
             state.generation += 1
-            state.cursor = None
+            state.cursor = state.repeat_by = None
         elif id_ in around and around[id_] is None:
             state.handled = False
             state.stops &= state.status == "completed"  # a gate's decision stands
@@ -132,8 +132,8 @@ def _reset(state: StepState, *, keep_input: bool) -> None:
         _shelve_input(state)
     state.status = "pending"
     state.output = state.failure = state.note = state.awaits = state.denial = None
-    state.due_at = state.finished_at = state.throttled_since = None
-    state.handled = state.stops = False
+    state.due_at = state.finished_at = state.throttled_since = state.set_back_since = None
+    state.handled = state.stops = state.confirmed = False
     state.spent = 0
 
 

@@ -8,7 +8,7 @@ from msgspec import UNSET
 from zapcore.flow.plan import Action, RetryPolicy
 from zapcore.flow.state import Awaited, Failure, StepState, Try
 from zapcore.mappings import MISSING
-from zapcore.outcomes import Done, Halt, Outcome, Reconnect, Retry, Throttled
+from zapcore.outcomes import FOR_EVER, Done, Halt, Outcome, Reconnect, Retry, Throttled
 
 LONGEST_GAP = 6 * 3600
 LONGEST_THROTTLE = 3 * 24 * 3600
@@ -49,7 +49,7 @@ def wait(state: StepState, awaits: Awaited, until: float | None, why: str | None
 
 
 def _end(state: StepState, now: float) -> None:
-    state.awaits = state.due_at = state.note = state.throttled_since = None
+    state.awaits = state.due_at = state.note = state.throttled_since = state.set_back_since = None
     state.finished_at = now
 
 
@@ -71,6 +71,7 @@ def set_input(state: StepState, value: Any) -> None:
             state.tries[-1].input = UNSET
         else:
             state.generation += 1
+            state.repeat_by = None
     state.input = value
 
 
@@ -97,7 +98,10 @@ def settle(
     if not isinstance(outcome, Throttled) or outcome.sent or notes:
         state.tries.append(Try(began, now, type(outcome).__name__.lower(), outcome.message, notes))
         del state.tries[:-TRIES_KEPT]
-    if isinstance(outcome, Retry):
+    state.set_back_since = state.set_back_since or began
+    if isinstance(outcome, Retry | Reconnect) and _could_repeat(state, policy, outcome, began, now):
+        hold_for_review(state, outcome.message)
+    elif isinstance(outcome, Retry):
         _retry(state, policy, outcome, now)
     elif isinstance(outcome, Throttled):
         _throttle(state, outcome, now)
@@ -107,6 +111,15 @@ def settle(
         stop(state, outcome.message, now)
     else:
         fail(state, outcome.message, now)
+
+
+def _could_repeat(
+    state: StepState, policy: RetryPolicy, outcome: Retry | Reconnect, began: float, now: float
+) -> bool:
+    if policy.uncertain == "retry" or outcome.repeatable_for == FOR_EVER:
+        return False
+    state.repeat_by = min(state.repeat_by or FOR_EVER, began + outcome.repeatable_for)
+    return not outcome.repeatable_for or state.repeat_by <= now
 
 
 def _retry(state: StepState, policy: RetryPolicy, outcome: Retry, now: float) -> None:
@@ -141,5 +154,18 @@ def _throttle(state: StepState, outcome: Throttled, now: float) -> None:
 
 
 def hold_for_review(state: StepState, cause: str) -> None:
-    why = f"{cause} The app may have acted. Check it, then release the run to retry, or cancel it."
-    wait(state, "review", None, why)
+    advice = "Check there, then send it again or confirm that it happened."
+    wait(state, "review", None, f"{cause} The app may have done some or all of it. {advice}")
+
+
+def send_again(state: StepState) -> None:
+    """A person's answer to a step that is held for review."""
+    state.repeat_by = state.set_back_since = None
+    wait(state, "retry", None)
+
+
+def confirm(state: StepState, output: Any, now: float) -> None:
+    """The other answer."""
+    complete(state, output, now)
+    state.confirmed = True
+    state.note = "Its outcome was unknown, and a person confirmed that it happened."

@@ -73,12 +73,13 @@ class Flow:
         self.result: Result = OPEN
         self.next_due: float | None = None
         self.awaited: list[Task] = []  # these wait for a person or a child run
+        self.set_back: list[StepState] = []  # these wait for another try
         self.needs_review = False
 
     def advance(self, now: float, room: int) -> list[Task]:
         """Go as far as possible, and return up to `room` actions, which are now in flight."""
         self._now, self._room, self._ready = now, room, []
-        self.next_due, self.awaited, self.needs_review = None, [], False
+        self.next_due, self.awaited, self.set_back, self.needs_review = None, [], [], False
         self.result = self._walk(self._plan.steps, self._root)
         return self._ready
 
@@ -176,6 +177,10 @@ class Flow:
         if state.status == "running" and step.retry.uncertain == "hold":
             transitions.hold_for_review(state, "The worker stopped during the call.")
             self._frames.put(state, frame, repeatable=False)
+        elif state.repeat_by and state.repeat_by <= self._now and state.awaits != "review":
+            cause = "An earlier try got no answer, and the app may have forgotten its key."
+            transitions.hold_for_review(state, cause)
+            self._frames.put(state, frame, repeatable=False)
         if state.awaits == "review":
             self.needs_review = True
         elif state.awaits == "child":
@@ -190,6 +195,8 @@ class Flow:
                 self._frames.put(state, frame, repeatable=False)
             self._in_flight.add(id(state))
             self._ready.append(Task(step, state, frame))
+        elif state.set_back_since:
+            self.set_back.append(state)
 
     def _filter(self, step: Filter, state: StepState, frame: Frame) -> None:
         state.missing = []

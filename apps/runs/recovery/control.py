@@ -65,7 +65,7 @@ def release_run(*, actor: Actor, run_id: UUID) -> None:
     for step in RunStep.objects.filter(run_id=run_id):
         state = decode_state(step.state)
         if state.awaits == "review":
-            transitions.wait(state, "retry", None)
+            transitions.send_again(state)
             step.state = encode_state(state)
             step.save(update_fields=["state"])
     Run.objects.filter(id=run_id).update(
