@@ -142,7 +142,7 @@ FROM owned LEFT JOIN going_on USING (id);
 -- name: pin_app_versions
 -- What the run has settled on already wins over what is chosen now.
 UPDATE runs_run SET app_versions = %(chosen)s::jsonb || coalesce(app_versions, '{}')
-WHERE id = %(id)s RETURNING app_versions::text;
+WHERE id = %(id)s AND lease_token = %(token)s RETURNING app_versions::text;
 
 -- name: read_event
 SELECT event FROM runs_run WHERE id = %(id)s;

@@ -25,7 +25,9 @@ def pin_app_versions(lease: Lease) -> dict[str, Published]:
         ).version_id
         for key in {use.app for use in uses}
     }
-    rows = sql.execution["pin_app_versions"].run(id=lease.id, chosen=as_json(chosen))
+    rows = sql.execution["pin_app_versions"].run(
+        id=lease.id, token=lease.token, chosen=as_json(chosen)
+    )
     if not rows:
         raise LeaseLost
     return {key: load_version(pinned) for key, pinned in msgspec.json.decode(rows[0][0]).items()}
