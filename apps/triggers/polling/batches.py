@@ -43,6 +43,13 @@ def poll_group(states: Sequence[State], *, wait: bool) -> list[Polled]:
         return [poll(state, feed) for state, feed in zip(states, feeds, strict=True)]
 
 
+def _failed(state: State, error: Exception) -> Polled:
+    if isinstance(error, Refusal):
+        return Polled(setback=Fail(str(error)))
+    logger.error("Polling Zap %.8s failed.", state.zap_id, exc_info=error)
+    return Polled(setback=Fail("The poll failed inside zapcore. The worker's log has the cause."))
+
+
 class Batch:
     def __init__(self) -> None:
         self._reports: list[Report] = []
@@ -84,8 +91,10 @@ class Batch:
                 key = call_group(
                     each.account_id, each.connection_id, each.app, each.event, each.input
                 )
-            except NotFound as gone:
-                self._conclude([each], [Polled(setback=Fail(str(gone)))])
+            except _OUTAGES:
+                raise
+            except Exception as error:
+                self._conclude([each], [_cannot_start(each, error)])
             else:
                 groups.setdefault(key, []).append(each)
         return list(groups.values())
@@ -110,8 +119,12 @@ class Batch:
 
     def _conclude(self, group: list[State], results: list[Polled]) -> None:
         for state, polled in zip(group, results, strict=True):
-            report = conclude(state, polled, time.time())
-            self._reports.append(report)
+            try:
+                self._reports.append(conclude(state, polled, time.time()))
+            except _OUTAGES:
+                raise
+            except Exception:  # its claim runs out, and it is polled again
+                logger.exception("The poll of Zap %.8s could not be concluded.", state.zap_id)
             metrics.polls.pending[_outcome(polled),] += 1
 
     def record(self) -> None:
@@ -140,12 +153,17 @@ def _poll_or_fail(group: list[State]) -> list[Polled]:
         return poll_group(group, wait=False)
     except _OUTAGES:
         raise
-    except Refusal as refusal:
-        message = str(refusal)
-    except Exception:
-        logger.exception("Polling Zap %.8s failed.", group[0].zap_id)
-        message = "The poll failed inside zapcore. The worker's log has the cause."
-    return [Polled(setback=Fail(message))] * len(group)
+    except Exception as error:
+        if len(group) > 1:  # one may be to blame; any that has committed finds itself overtaken
+            return [polled for state in group for polled in _poll_or_fail([state])]
+        return [_failed(group[0], error)]
+
+
+def _cannot_start(state: State, error: Exception) -> Polled:
+    """Waiting will not bring back its app or trigger, so its owner is told at once."""
+    if isinstance(error, NotFound) and state.error != str(error):
+        store.tell_owner(state=state, kind="poll_failed", what="cannot be polled", body=str(error))
+    return _failed(state, error)
 
 
 def start_batch(ids: Sequence[int], gap: float = 0) -> gevent.Greenlet[[], None]:

@@ -17,6 +17,7 @@ from apps.integrations.partners.watching import WatchedSource
 from apps.integrations.registry import get_app
 from apps.integrations.runtime.polls import Page, Source, fetch_bulk
 from apps.triggers.polling.store import State
+from zapcore.errors import NotFound
 from zapcore.files import FileStore
 from zapcore.flow.plan import Trigger
 from zapcore.outcomes import Interrupted
@@ -84,7 +85,10 @@ def call_group(
     account_id: int, connection_id: UUID | None, app: str, event: str, input: bytes
 ) -> tuple[object, ...]:
     """Equal for triggers that one call can serve. Accounts never share."""
-    poll = get_app(app).triggers[event].poll
+    manifest = get_app(app)
+    if event not in manifest.triggers:
+        raise NotFound(f"{manifest.name} no longer has the trigger {event!r}. Choose another.")
+    poll = manifest.triggers[event].poll
     return (account_id, connection_id, app, event, b"" if poll and poll.bulk else input)
 
 
