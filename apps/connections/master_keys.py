@@ -69,10 +69,7 @@ class TransitKey:
     def _call(self, operation: str, **arguments: str) -> Any:
         import hvac.exceptions  # only an installation that uses it pays for it
 
-        url, token = os.environ.get("VAULT_ADDR"), os.environ.get("VAULT_TOKEN")
-        if not (url and token):
-            raise VaultError("ZAPCORE_TRANSIT_KEY also needs VAULT_ADDR and VAULT_TOKEN.")
-        transit = hvac.Client(url, token, timeout=TRANSIT_SECONDS).secrets.transit
+        transit = vault_client().secrets.transit
         try:
             return getattr(transit, operation)(name=self._key, mount_point=self._mount, **arguments)
         except (hvac.exceptions.VaultError, OSError) as error:
@@ -83,6 +80,15 @@ class TransitKey:
 
 
 MasterKey = LocalKey | TransitKey
+
+
+def vault_client() -> Any:
+    import hvac
+
+    url, token = os.environ.get("VAULT_ADDR"), os.environ.get("VAULT_TOKEN")
+    if not (url and token):
+        raise VaultError("ZAPCORE_TRANSIT_KEY also needs VAULT_ADDR and VAULT_TOKEN.")
+    return hvac.Client(url, token, timeout=TRANSIT_SECONDS)
 
 
 def configured_keys() -> Iterator[MasterKey]:

@@ -3,6 +3,7 @@ import uuid
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 
 
 class AccountKey(models.Model):
@@ -83,6 +84,8 @@ class Connection(SealedRow):
     # The marker of the refresh in flight, committed before the provider is called.
     refresh_started_at = models.DateTimeField(null=True)
     refresh_failed_at = models.DateTimeField(null=True)
+    # When a sweep refreshes the grant, unless a call has. Null once it is known to hold none.
+    keep_alive_at = models.DateTimeField(null=True, db_default=Now())
     # Work that a sweep finishes if the process that began it dies.
     resume_due = models.BooleanField(default=False)
     disconnecting_since = models.DateTimeField(null=True)
@@ -101,6 +104,11 @@ class Connection(SealedRow):
                 fields=["fields"], opclasses=["jsonb_path_ops"], name="connection_by_kept_value"
             ),
             models.Index(fields=["id"], condition=Q(resume_due=True), name="connection_resume_due"),
+            models.Index(
+                fields=["keep_alive_at"],
+                condition=Q(status=Status.ACTIVE, keep_alive_at__isnull=False),
+                name="connection_keep_alive",
+            ),
             models.Index(
                 fields=["disconnecting_since"],
                 condition=Q(disconnecting_since__isnull=False),

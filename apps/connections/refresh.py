@@ -146,6 +146,7 @@ def _store(
     with borrowed_connection():
         rows.update(
             sealed=sealed,
+            keep_alive_at=keyring.keep_alive_at(),
             fields=connection.fields | grant.kept,
             revision=F("revision") + 1,
             status=Status.ACTIVE,

@@ -29,6 +29,7 @@ class Candidate:
 def insert(*, actor: Actor, connection: Connection, candidate: Candidate) -> None:
     connection.fields, connection.label = candidate.fields, candidate.label
     connection.sealed = seal_keyring(connection, candidate.keyring)
+    connection.keep_alive_at = candidate.keyring.keep_alive_at()
     with unique_name(connection.name), transaction.atomic():
         connection.save(force_insert=True)
         audit.record(
@@ -56,6 +57,8 @@ def replace_credentials(
         row.fields, row.sealed, row.label = candidate.fields, sealed, candidate.label
         row.status, row.problem, row.resume_due = Status.ACTIVE, "", True
         row.refresh_started_at = row.refresh_failed_at = None
+        if not (keeps_tokens and row.keep_alive_at):
+            row.keep_alive_at = new.keep_alive_at()
         row.revision += 1
         row.save()
         Authorization.objects.filter(connection=row).delete()

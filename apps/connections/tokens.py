@@ -51,6 +51,7 @@ class Grant:
     asked_at: float
     kept: dict[str, Any]
     kept_secrets: dict[str, str] = field(default_factory=dict)
+    refresh_lifetime: float | None = None
 
     def stored_in(self, keyring: Keyring) -> Keyring:
         """The keyring with these tokens. The old refresh token stays if no new one came."""
@@ -58,6 +59,7 @@ class Grant:
         if self.refresh_token:
             secrets["refresh_token"] = self.refresh_token
         renewed = Keyring(secrets, former=keyring.replaced_in(secrets))
+        renewed.refresh_lifetime = self.refresh_lifetime
         if self.lifetime:
             renewed.expires_at = self.asked_at + self.lifetime
             renewed.renew_at = renewed.expires_at - min(RENEW_EARLY_SECONDS, self.lifetime / 4)
@@ -157,6 +159,10 @@ def read_grant(oauth: OAuth2, reply: Reply, asked_at: float) -> Grant:
         access_token=token["access_token"],
         refresh_token=refresh_token if _is_token(refresh_token) else None,
         lifetime=_seconds(token.get("expires_in")),
+        # No standard names it. These are GitHub's and Google's name, and Keycloak's.
+        refresh_lifetime=_seconds(
+            token.get("refresh_token_expires_in") or token.get("refresh_expires_in")
+        ),
         asked_at=asked_at,
         kept=storable_values(_harmless(kept_values(oauth.keep, body), token)),
     )
