@@ -11,9 +11,11 @@ os.environ["CELERY_SKIP_CHECKS"] = "1"
 
 
 def broker_url(redis_url: str) -> str:
-    """Kombu spells the URL of a Unix socket differently from redis-py."""
+    """Kombu spells a Unix socket differently from redis-py, and by default trusts any server."""
     if redis_url.startswith("unix:"):
         return "redis+socket:" + redis_url.removeprefix("unix:").replace("db=", "virtual_host=")
+    if redis_url.startswith("rediss:") and "ssl_cert_reqs=" not in redis_url:
+        return f"{redis_url}{'&' if '?' in redis_url else '?'}ssl_cert_reqs=required"
     return redis_url
 
 
