@@ -3,12 +3,16 @@
 import os
 import signal
 
+import django
 from celery import signals
 
 from config.celery import app
+from zapcore.schema import check_schema
 
 
 def beat() -> None:
+    django.setup()
+    check_schema()
     signals.beat_init.connect(_exit_at_once_on_signals)
     app.start(["--quiet", "beat"])
 

@@ -1,8 +1,8 @@
 """Beat only reads its schedule and sends task names, so it loads none of our apps."""
 
-from config.settings import DATABASES, LOGGING, REDIS_URL, SECRET_KEY, TIME_ZONE, USE_I18N
+from config.settings import ALL_APPS, DATABASES, LOGGING, REDIS_URL, SECRET_KEY, TIME_ZONE, USE_I18N
 
-__all__ = ["DATABASES", "LOGGING", "REDIS_URL", "SECRET_KEY", "TIME_ZONE", "USE_I18N"]
+__all__ = ["ALL_APPS", "DATABASES", "LOGGING", "REDIS_URL", "SECRET_KEY", "TIME_ZONE", "USE_I18N"]
 
 INSTALLED_APPS = ["django_celery_beat"]
 

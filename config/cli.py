@@ -2,12 +2,14 @@
 
 import argparse
 import atexit
+import errno
 import gc
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+from zapcore import __version__
 from zapcore.errors import Refusal
 
 CORES = len(os.sched_getaffinity(0))
@@ -21,11 +23,13 @@ COMMANDS = Path(__file__).parents[1] / "apps/support/management/commands"
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     arguments = sys.argv[1:] or ["--help"]
+    if arguments == ["version"]:  # Django would answer with its own
+        arguments = ["--version"]
     atexit.register(gc.freeze)  # else the last collections walk all of Django
     if arguments[0] == "web" or (COMMANDS / f"{arguments[0]}.py").exists():
         os.environ["DJANGO_SETTINGS_MODULE"] = "config.lean_settings"
     try:
-        if arguments[0] in (*ROLES, "-h", "--help"):
+        if arguments[0] in (*ROLES, "-h", "--help", "--version"):
             _run_role(_parser().parse_args(arguments))
         else:
             _patch()
@@ -37,6 +41,14 @@ def main() -> None:
                 run_command(arguments)
     except Refusal as refusal:
         sys.exit(str(refusal))
+    except Exception as error:
+        from zapcore.outages import describe, outage_behind
+
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
+            sys.exit(f"zapcore cannot write to its disk: {error}")
+        if outage := outage_behind(error):
+            sys.exit(describe(outage))
+        raise
 
 
 def _run_role(options: argparse.Namespace) -> None:
@@ -97,6 +109,7 @@ def _parser() -> argparse.ArgumentParser:
         description="A self-hosted automation engine: one trigger, then steps.",
         epilog="`zapcore help` lists the other commands, such as create_account, apply and export.",
     )
+    parser.add_argument("--version", action="version", version=f"zapcore {__version__}")
     roles = parser.add_subparsers(dest="role", required=True)
     up = roles.add_parser("up", help="run the whole stack in the foreground")
     web = roles.add_parser("web", help="serve hooks and the API")

@@ -12,8 +12,7 @@ from django.core.management import (
     get_commands,
     load_command_class,
 )
-from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db import OperationalError
 from redis import RedisError
 
 from apps.accounts.smtp import backend_for
@@ -24,6 +23,7 @@ from zapcore.launcher.postgres import postgres_is_ready
 from zapcore.objectstore import configured_store
 from zapcore.pooling import set_pool_aside
 from zapcore.redis import client
+from zapcore.schema import check_schema
 
 
 def run_command(arguments: list[str]) -> None:
@@ -51,6 +51,7 @@ def prepare() -> None:
             client().ping()
         except (RedisError, ValueError) as error:
             raise Unavailable(f"Cannot use the Redis server in REDIS_URL: {error}") from error
+        check_schema(about_to_migrate=True)
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
         record_keys()
         _check_app_keys()
@@ -65,9 +66,7 @@ def check_host() -> None:
         from apps.connections.keyprints import check_master_key_names, check_secret_key
 
         _check_settings()
-        migrations = MigrationExecutor(connection)
-        if migrations.migration_plan(migrations.loader.graph.leaf_nodes()):
-            raise Unavailable("The database is not ready for this release. Run `zapcore prepare`.")
+        check_schema()
         check_secret_key()
         check_master_key_names()
         _check_app_keys()

@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "apps.support",
     "apps.console",
 ]
+ALL_APPS = tuple(INSTALLED_APPS)  # some roles install fewer
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -115,7 +116,10 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"line": {"()": lambda: _log_formatter}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "filters": {"outages": {"()": "zapcore.outages.OutageFilter"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["outages"]}
+    },
     # Below WARNING, libraries print tokens and full URLs, and Celery three lines for each sweep.
     "root": {"handlers": ["stderr"], "level": max(_log_level, logging.WARNING)},
     "loggers": {

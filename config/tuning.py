@@ -1,10 +1,14 @@
 """Settings of the interpreter and the kernel for processes that hold thousands of greenlets."""
 
 import gc
+import logging
 import resource
 from itertools import count
+from typing import Any
 
 import gevent
+
+logger = logging.getLogger(__name__)
 
 # Runs in flight are many objects and little garbage, and a collection stalls them all. So
 # collections go by the clock, and by count only when garbage comes unusually fast.
@@ -18,10 +22,16 @@ def tune_process() -> None:
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     gevent.config.track_greenlet_tree = False  # it copies the stack at each spawn
+    gevent.get_hub().print_exception = _log_failure  # type: ignore[method-assign,assignment]
     gc.collect()
     gc.freeze()  # or each full collection would walk all of Django
     gc.set_threshold(_COLLECT_OBJECTS, 10, 10)
     gevent.spawn(_keep_collecting)
+
+
+def _log_failure(_: object, *exc_info: Any) -> None:
+    """gevent would print it past the log's filter and masks, with the greenlet's arguments."""
+    logger.error("Background work failed.", exc_info=exc_info)
 
 
 def _keep_collecting() -> None:

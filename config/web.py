@@ -1,10 +1,14 @@
 """`zapcore web`: gunicorn, whose master process never loads Django."""
 
+import sys
+from contextlib import suppress
+
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.workers.base import Worker
 
 from config.tuning import tune_process
+from zapcore.errors import Refusal
 from zapcore.logs import configured_formatter
 
 OPTIONS = {
@@ -36,11 +40,27 @@ class Server(BaseApplication):  # type: ignore[misc]
         from config.wsgi import application
 
         # isort: split
+        from apps.connections.vault_token import keep_renewing_token
         from apps.metrics.store import keep_storing_metrics
 
+        _refuse_another_schema()
         tune_process()
         keep_storing_metrics()
+        keep_renewing_token()
         return application
+
+
+def _refuse_another_schema() -> None:
+    """In each process, since one that is restarted loads whatever code is installed by then."""
+    from zapcore.db import DATABASE_DOWN, borrowed_connection
+    from zapcore.schema import check_schema
+
+    try:
+        with suppress(*DATABASE_DOWN), borrowed_connection():
+            check_schema()
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+        sys.exit(Arbiter.WORKER_BOOT_ERROR)
 
 
 def _format_logs(arbiter: Arbiter) -> None:

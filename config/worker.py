@@ -15,6 +15,7 @@ from config.celery import app
 from config.tuning import tune_process
 from zapcore.db import borrowed_connection
 from zapcore.errors import Unavailable
+from zapcore.schema import check_schema
 
 logger = logging.getLogger(__name__)
 
@@ -24,12 +25,14 @@ TASK_SLOTS = 200  # for sweeps and batches of polls; runs have slots of their ow
 def work() -> None:
     django.setup()
     use_poll_for_the_broker()
+    from apps.connections.vault_token import keep_renewing_token
     from apps.metrics.store import keep_storing_metrics, store_metrics
     from apps.runs.worker import turns
     from config.sweeps import list_sweeps, store_sweeps
 
     try:
         with borrowed_connection():
+            check_schema()
             store_sweeps(list_sweeps())
     except OperationalError as error:
         raise Unavailable(f"The worker cannot reach PostgreSQL: {error}") from error
@@ -37,6 +40,7 @@ def work() -> None:
     def start(**_: object) -> None:
         tune_process()
         keep_storing_metrics()
+        keep_renewing_token()
         try:
             turns.announce()
         except Exception:  # Celery would log it and carry on, as a worker that takes no runs

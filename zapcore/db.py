@@ -17,6 +17,7 @@ from django.db.models import QuerySet
 from psycopg_pool import ConnectionPool
 
 from zapcore.errors import Unavailable
+from zapcore.outages import report_outage
 
 Row = tuple[Any, ...]
 
@@ -25,7 +26,11 @@ ROW_ERRORS = (psycopg.DataError, psycopg.IntegrityError, psycopg.errors.ProgramL
 
 # What the ORM raises while the server is away. A Statement raises Unavailable instead.
 DATABASE_DOWN = (OperationalError, InterfaceError, psycopg.OperationalError)
-_LOST_SERVER = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
+_SERVER_FAULTS = (
+    psycopg.OperationalError,
+    psycopg.errors.IdleInTransactionSessionTimeout,
+    psycopg.errors.ReadOnlySqlTransaction,
+)
 
 _STATEMENT_SECONDS = 20
 _DEADLOCK_TRIES = 3
@@ -192,7 +197,8 @@ def _server_faults() -> Iterator[None]:
         yield
     except ROW_ERRORS:
         raise
-    except _LOST_SERVER as error:
+    except _SERVER_FAULTS as error:
+        report_outage(error)
         raise Unavailable("The database is not available. Try again shortly.") from error
 
 
@@ -204,11 +210,22 @@ def _pooled_server() -> Iterator[psycopg.Connection[Row]]:
     leased = pool.getconn()
     try:
         yield leased
+    except Exception as error:
+        if isinstance(error.__cause__ or error, psycopg.errors.ReadOnlySqlTransaction):
+            _drop_read_only_sessions()
+        raise
     finally:
         broken = leased.broken
         pool.putconn(leased)
         if broken:  # the server has gone, and the other connections with it
             pool.drain()
+
+
+def _drop_read_only_sessions() -> None:
+    """They would stay so after a failover, or once the database's setting is put right."""
+    _pool().drain()
+    if (orms := getattr(connection, "pool", None)) and not orms.closed:
+        orms.drain()
 
 
 @cache

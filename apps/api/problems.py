@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from apps.accounts.throttle import RateLimited
 from zapcore import errors
 from zapcore.db import DATABASE_DOWN
+from zapcore.outages import report_outage
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +49,9 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
         error = errors.Invalid(*_field_problems(error.detail))
     elif isinstance(error, TooManyFieldsSent):
         error = errors.Invalid(errors.Problem("", "The URL has too many parameters."))
-    elif isinstance(error, DATABASE_DOWN):
+    elif not isinstance(error, errors.Refusal) and report_outage(error):
+        error = errors.Unavailable("The database is unavailable. Try again shortly.")
+    elif isinstance(error, DATABASE_DOWN):  # such as a deadlock, or a query that was cancelled
         logger.warning("An API call found the database unavailable: %s", error)
         error = errors.Unavailable("The database is unavailable. Try again shortly.")
 

@@ -28,6 +28,7 @@ from apps.console.sessions import choose_account, memberships
 from apps.runs.history.links import without_links
 from zapcore.db import DATABASE_DOWN
 from zapcore.errors import Forbidden, Invalid, NotFound, Problem, Refusal, Unavailable
+from zapcore.outages import report_outage
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -43,7 +44,9 @@ class OpenView(View):
             response = self.answer(partial(super().dispatch, request, *args, **kwargs))
         except Refusal as refusal:
             response = self._refuse(refusal)
-        except DATABASE_DOWN:
+        except Exception as error:
+            if not (report_outage(error) or isinstance(error, DATABASE_DOWN)):
+                raise
             response = self._error(Unavailable("The database is unavailable. Try again shortly."))
         response["Content-Security-Policy"] = POLICY
         add_never_cache_headers(response)

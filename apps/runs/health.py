@@ -9,7 +9,8 @@ import msgspec
 from redis import RedisError
 
 from apps.runs import sql
-from zapcore import fairqueue
+from apps.runs.probe import database_problem
+from zapcore import fairqueue, outages
 from zapcore.errors import Unavailable
 from zapcore.limits import Limit
 from zapcore.redis import client
@@ -23,6 +24,8 @@ CHECKS = ("postgres", "redis", "workers", "beat", "progress")
 _TICK = "health:tick"
 _REPORT = "health:worker."
 _REPORT_SECONDS = 15
+_REFUSAL = "health:refusal"
+_REFUSAL_SECONDS = 10
 
 
 class WorkerReport(msgspec.Struct):
@@ -52,21 +55,22 @@ def note_tick() -> None:
         client().set(_TICK, _redis_time())
 
 
-def database_problem() -> str | None:
-    """All that a hook needs in order to be stored."""
-    try:
-        [(read_only,)] = sql.scheduling["is_read_only"].run()
-    except Unavailable:
-        return "PostgreSQL does not answer."
-    return "PostgreSQL takes no writes." if read_only else None
+def note_refused_hook(error: BaseException) -> None:
+    """A full disk can leave room for the probe, and none in another table that hooks need."""
+    if (outage := outages.outage_behind(error)) and outages.refuses_writes(outage):
+        with suppress(RedisError):
+            client().set(_REFUSAL, outages.describe(outage), ex=_REFUSAL_SECONDS)
 
 
 def check_health() -> Health:
     found = {"postgres": database_problem()}
     try:
         workers, reports, tick_age = _read_redis()
+        refusal: Any = client().get(_REFUSAL)
     except RedisError:
         return _health(found | {"redis": "Redis does not answer."})
+    if refusal and not found["postgres"]:
+        found["postgres"] = refusal.decode()
     found |= {"redis": None, "workers": None if workers else "No worker is taking runs."}
     if workers:
         late = f"No sweep has run for {tick_age:.0f} s."

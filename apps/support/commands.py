@@ -15,10 +15,11 @@ from apps.accounts.models import Account
 from apps.accounts.text import storable
 from apps.connections.keyprints import check_secret_key
 from apps.zaps.models import Zap
-from zapcore import jsonio
+from zapcore import __version__, jsonio
 from zapcore.errors import Refusal
 from zapcore.ids import parse_id
 from zapcore.pooling import take_pool_back
+from zapcore.schema import check_schema
 from zapcore.times import parse_duration, parse_time
 
 _NAMED = 10  # in a refusal
@@ -35,6 +36,9 @@ class OperatorCommand(BaseCommand):
         except Refusal as refusal:
             raise CommandError(refusal) from None
 
+    def get_version(self) -> str:
+        return f"zapcore {__version__}"
+
     def write_json(self, value: object) -> None:
         self.stdout.write(jsonio.dumps(value).decode())
 
@@ -46,6 +50,7 @@ class AccountCommand(OperatorCommand):
         parser.add_argument("--account", help="its id or name; optional if there is only one")
 
     def actor(self, options: dict[str, Any]) -> Actor:
+        check_schema()
         check_secret_key()
         take_pool_back()
         return Actor.system(find_account(options["account"]).pk, name="command line")

@@ -47,7 +47,8 @@ def test_an_install_runs_a_zap(source, repository, venv, tmp_path, mock_api):
     if source == "wheel":
         run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
         [package] = tmp_path.glob("*.whl")
-    run(*pip, "install", "--constraint", ROOT / "requirements.txt", package)
+    no_compiler = ["--only-binary=:all:"] if source == "wheel" else []
+    run(*pip, "install", *no_compiler, "--constraint", ROOT / "requirements.txt", package)
 
     stack = Stack(tmp_path, command=[venv / "bin/zapcore"], env={"PYTHONPATH": ""})
     try:

@@ -8,6 +8,7 @@ import pytest
 import requests
 
 from tests.support.stack import Stack, is_alive
+from zapcore import __version__
 
 
 def run_example(stack):
@@ -47,6 +48,11 @@ def test_a_second_up_on_one_home_is_refused(stack):
     assert done.returncode == 1
     assert f"already running on {stack.home.path} (process {stack.process.pid})" in done.stderr
     assert stack.is_healthy()
+
+
+@pytest.mark.parametrize("asking", ["--version", "version"])
+def test_the_version_is_our_own(own_stack, asking):
+    assert own_stack.run(asking).stdout == f"zapcore {__version__}\n"
 
 
 def test_a_taken_port_is_named(own_stack):
@@ -91,6 +97,31 @@ def test_up_restarts_children_stops_cleanly_and_leaves_no_orphans(tmp_path, even
     finally:
         stack.discard()
         print(stack.output())
+
+
+@pytest.mark.slow
+def test_no_role_starts_on_the_schema_of_another_release(own_stack):
+    stack = own_stack.start()
+    roles = ["web --port=0", "web --port=0 --checked", "worker", "worker --checked", "beat"]
+
+    def check_refused(commands, advice):
+        for command in commands:
+            done = stack.run(*command.split(), check=False)
+            assert done.returncode and advice in done.stderr, (command, done.stderr)
+            assert "Traceback" not in done.stderr
+
+    stack.sql("INSERT INTO django_migrations VALUES (9999, 'runs', '9999_next', now())")
+    check_refused([*roles, "prepare", "export", "create_account a"], "newer zapcore")
+    stack.sql("DELETE FROM django_migrations WHERE id = 9999")
+
+    stack.run("migrate", "sessions", "zero")
+    check_refused([*roles, "prepare --check", "rotate_keys"], "Run `zapcore prepare`")
+    stack.run("prepare")
+    stack.run("prepare", "--check")
+
+    stack.sql("INSERT INTO django_migrations VALUES (9999, 'unheard_of', '0001_initial', now())")
+    stack.stop()
+    check_refused(["up --port=0"], "unheard_of.0001_initial")
 
 
 @pytest.mark.slow

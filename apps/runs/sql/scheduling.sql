@@ -85,9 +85,6 @@ WHERE status = 'queued' AND (slot IS NULL OR slot = 'taken')
     AND queued_at < now() - make_interval(secs => %(seconds)s)
 LIMIT 1;
 
--- name: is_read_only
-SELECT current_setting('transaction_read_only')::bool;
-
 -- name: zaps_wanting_slots
 WITH RECURSIVE zap (id) AS (
     (SELECT zap_id FROM runs_run WHERE slot = 'wanted' ORDER BY zap_id LIMIT 1)

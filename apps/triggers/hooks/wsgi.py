@@ -7,6 +7,7 @@ from http.client import responses
 from uuid import UUID
 from wsgiref.types import StartResponse, WSGIEnvironment
 
+from apps.runs.health import note_refused_hook
 from apps.triggers.hooks.answers import Answer, Refused, problem
 from apps.triggers.hooks.app_level import receive_for_app
 from apps.triggers.hooks.reading import read_request
@@ -17,6 +18,7 @@ from zapcore import metrics
 from zapcore.db import DATABASE_DOWN
 from zapcore.errors import Refusal, Unavailable
 from zapcore.limits import HOOK_BYTES
+from zapcore.outages import report_outage
 from zapcore.uploads import STRANGERS, Upload
 
 logger = logging.getLogger(__name__)
@@ -42,10 +44,12 @@ def _answer(environ: WSGIEnvironment) -> Answer:
     try:
         answer = _route(environ)
     except Refusal as refusal:
+        note_refused_hook(refusal)
         return _refuse(refusal)
-    except DATABASE_DOWN:
-        return _refuse(Unavailable("The database cannot be reached. Send the event again."))
-    except Exception:
+    except Exception as error:
+        if report_outage(error) or isinstance(error, DATABASE_DOWN):
+            note_refused_hook(error)
+            return _refuse(Unavailable("The database is not available. Send the event again."))
         logger.exception("A hook could not be handled")
         return _refuse(Refused(500, "The server has a fault, which it has logged."))
     metrics.count_hook("accepted")  # whatever status the Zap itself answers with

@@ -8,6 +8,7 @@ from apps.accounts.models import DEFAULT_PLAN
 from apps.accounts.services import create_account
 from apps.accounts.tokens import create_token
 from apps.support.commands import OperatorCommand
+from zapcore.schema import check_schema
 
 
 class Command(OperatorCommand):
@@ -19,6 +20,7 @@ class Command(OperatorCommand):
         parser.add_argument("--email", help="the owner's address, where notifications are mailed")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        check_schema()
         with transaction.atomic():
             owner = create_account(
                 name=options["name"], plan=options["plan"], email=options["email"]

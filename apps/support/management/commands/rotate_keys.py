@@ -6,6 +6,7 @@ from django.utils import timezone
 from apps.connections.rotation import rotate_keys
 from apps.support.commands import OperatorCommand
 from zapcore.pooling import take_pool_back
+from zapcore.schema import check_schema
 
 
 class Command(OperatorCommand):
@@ -19,6 +20,7 @@ class Command(OperatorCommand):
         )
 
     def handle(self, *args: Any, master: bool, **options: Any) -> None:
+        check_schema()
         take_pool_back()
         done = rotate_keys(new_master=master, now=timezone.now())
         self.stdout.write(

@@ -7,6 +7,7 @@ from apps.accounts.models import User
 from apps.accounts.staff import grant_staff, revoke_staff
 from apps.connections.keyprints import check_secret_key
 from apps.support.commands import OperatorCommand
+from zapcore.schema import check_schema
 
 
 class Command(OperatorCommand):
@@ -19,6 +20,7 @@ class Command(OperatorCommand):
         verbs.add_parser("list")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        check_schema()
         match options["verb"]:
             case "grant":
                 check_secret_key()
