@@ -2,7 +2,7 @@
 
 import struct
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 from zlib import crc32
@@ -13,19 +13,23 @@ from sandbox.sdk import FailError
 from zapcore.limits import Limit
 from zapcore.timeslice import politely
 
+from .cells import LOADING, Cells, is_bare, is_numbered, is_set, is_total
 from .columns import column_origins
 from .matching import Matching, Row
-from .table import LOADING, Cells, Table, is_set
+from .table import Table
 
 SHEET_CELLS = Limit("ZAPCORE_MAX_SHEET_CELLS", 2_000_000)
 # A row that comes back within this time was cut and pasted, or its deletion was undone.
 RETURN_SECONDS = 3600
+VERSION = 1
+_FEWEST_FILLED_DOWN = 3
 
 
 class State(IntEnum):
     DONE = 0
     NEW = 1  # and has yet to fire
     UPDATED = 2
+    BARE = 3  # made ready for typing in, so it is new when it is filled in
 
 
 class Known(NamedTuple):
@@ -41,6 +45,7 @@ class Memory(Struct, kw_only=True):
     rows: str = ""  # each Known, packed
     fired: int = 0  # how many rows have, which gives each its id
     digest: str = ""  # of the whole tab, if no row is still being typed
+    version: int = 0  # see upgrade.py
 
     def known(self) -> list[Known]:
         packed = _layout(len(self.columns)).iter_unpack(b64decode(self.rows))
@@ -64,13 +69,15 @@ class Changes(NamedTuple):
 def note_rows(table: Table, watch: Watch) -> Memory:
     """For a Zap that is being turned on: every row that could fire is old."""
     known = [
-        Known(_hashed(cells), State.DONE if _is_wanted(cells, watch) else State.NEW)
-        for _, cells in _keyed(table.rows(), watch)
+        Known(_hashed(cells), _noted(cells, watch)) for _, cells in _keyed(table.rows(), watch)
     ]
     return _remember(table, known, 0)
 
 
-def find_changes(table: Table, watch: Watch, memory: Memory, now: int) -> Changes:
+def find_changes(
+    table: Table, watch: Watch, memory: Memory, now: int, unnoted: Collection[int] = ()
+) -> Changes:
+    """`unnoted` are the numbers of rows that are old, although the memory lacks them."""
     rows = _keyed(table.rows(above_too=True), watch)
     hashed = [_hashed(cells) for _, cells in politely(rows)]
     known = [each for each in memory.known() if now - (each.left_at or now) < RETURN_SECONDS]
@@ -78,26 +85,37 @@ def find_changes(table: Table, watch: Watch, memory: Memory, now: int) -> Change
     if list(table.columns) != memory.columns:
         _check_header(table, known)
         known, shared = _rearranged(table, hashed, memory.columns, known)
-    matching = _match(known, hashed, shared, watch.key)
+    matching = _match(known, hashed, shared, watch.key, lambda new: is_total(rows[new][1]))
 
     # Sorting a whole sheet moves its header down among the records. Else none is above it.
     above = sum(number < table.header_row for number, _ in rows)
     sorted_in = any(origin is not None for origin in matching.origins[:above])
+    coming = (
+        cells
+        for (_, cells), origin in zip(rows, matching.origins, strict=True)
+        if origin is None or known[origin].state == State.NEW
+    )
+    filled_down = sum(map(is_bare, politely(coming))) >= _FEWEST_FILLED_DOWN
 
     fired: list[tuple[int, State]] = []
     kept, settling = [], False
     for (number, cells), row, origin in politely(zip(rows, hashed, matching.origins, strict=True)):
         if origin is None and number < table.header_row and not (sorted_in and any(row[1:])):
             continue
+        if origin is None and number in unnoted:
+            kept.append(Known(row, _noted(cells, watch)))
+            continue
         before = None if origin is None else known[origin]
         if before and LOADING in cells:
             shown = zip(cells, before.cells, row, strict=True)
             row = tuple(old if cell == LOADING else new for cell, old, new in shown)
-        state = _state(before, row, shared, watch)
-        if state != State.DONE and (state == State.UPDATED or _is_wanted(cells, watch)):
+        state = _state(before, cells, row, shared, watch)
+        if state == State.UPDATED or (state == State.NEW and _is_wanted(cells, watch)):
             if _is_typed(cells, row, before, watch):
                 fired.append((number, state))
-                state = State.DONE
+                # One row of a number and zeros is a record, and fires no second time.
+                is_ready = state == State.NEW and (filled_down or not is_numbered(cells))
+                state = State.BARE if is_ready and is_bare(cells) else State.DONE
             else:
                 settling = True
         kept.append(Known(row, state))
@@ -105,6 +123,12 @@ def find_changes(table: Table, watch: Watch, memory: Memory, now: int) -> Change
     room = SHEET_CELLS // max(1, len(table.columns))
     kept += [each._replace(left_at=each.left_at or now) for each in politely(gone[:room])]
     return Changes(fired, _remember(table, kept, memory.fired + len(fired)), settling)
+
+
+def _noted(cells: Cells, watch: Watch) -> State:
+    if not _is_wanted(cells, watch):
+        return State.NEW
+    return State.BARE if is_bare(cells) else State.DONE
 
 
 def _keyed(rows: Iterable[tuple[int, Cells]], watch: Watch) -> list[tuple[int, Cells]]:
@@ -123,7 +147,8 @@ def _layout(width: int) -> struct.Struct:
 def _remember(table: Table, known: list[Known], fired: int) -> Memory:
     pack = _layout(len(table.columns)).pack
     rows = b"".join([pack(each.state, each.left_at, *each.cells) for each in politely(known)])
-    return Memory(columns=list(table.columns), rows=b64encode(rows).decode(), fired=fired)
+    packed = b64encode(rows).decode()
+    return Memory(columns=list(table.columns), rows=packed, fired=fired, version=VERSION)
 
 
 def _check_header(table: Table, known: list[Known]) -> None:
@@ -150,7 +175,13 @@ def _rearranged(
     return known, shared
 
 
-def _match(known: list[Known], new: list[Row], shared: list[int], key: int | None) -> Matching:
+def _match(
+    known: list[Known],
+    new: list[Row],
+    shared: list[int],
+    key: int | None,
+    is_total: Callable[[int], bool],
+) -> Matching:
     def narrowed(rows: list[Row]) -> list[Row]:
         if not rows or len(shared) == len(rows[0]):
             return rows
@@ -161,18 +192,29 @@ def _match(known: list[Known], new: list[Row], shared: list[int], key: int | Non
     if key in shared:
         matching.by_key(shared.index(key))
     elif shared:
-        matching.by_content()
+        matching.by_content(is_total)
     return matching
 
 
-def _state(before: Known | None, row: Row, shared: Sequence[int], watch: Watch) -> State:
-    if before is None:
+def _state(
+    before: Known | None, cells: Cells, row: Row, shared: Sequence[int], watch: Watch
+) -> State:
+    if before is None or (before.state == State.BARE and _is_filled_in(before, cells, row, shared)):
         return State.NEW
-    if watch.updates and before.state == State.DONE and before.cells != row:
+    if watch.updates and before.state in (State.DONE, State.BARE) and before.cells != row:
         watched = shared if watch.column is None else {watch.column}.intersection(shared)
         if any(before.cells[at] != row[at] for at in watched):
             return State.UPDATED
+    if before.state == State.BARE and not is_bare(cells):
+        return State.DONE
     return State(before.state)
+
+
+def _is_filled_in(before: Known, cells: Cells, row: Row, shared: Sequence[int]) -> bool:
+    """Whether a bare row has become a record, rather than had one of its zeros changed."""
+    if any(not before.cells[at] and is_set(cells[at]) for at in shared):
+        return True
+    return not (is_numbered(cells) and before.cells[0] == row[0]) and not is_bare(cells)
 
 
 def _is_wanted(cells: Cells, watch: Watch) -> bool:

@@ -1,6 +1,5 @@
 """Google Sheets: the functions that its manifest names."""
 
-from hashlib import blake2b
 from typing import Any
 
 import msgspec
@@ -12,8 +11,11 @@ from zapcore.timeslice import politely
 from zapcore.values import as_text, show
 
 from . import tab
-from .changes import SHEET_CELLS, Memory, Watch, find_changes, note_rows
-from .table import LOADING, OUR_FIELDS, Table, letter, read_table
+from .cells import LOADING, Cells
+from .changes import SHEET_CELLS, VERSION, Memory, Watch, find_changes, note_rows
+from .header import NO_HEADER, possible_headers
+from .table import OUR_FIELDS, Table, digest_of, find_again, letter, read_table
+from .upgrade import unnoted_rows
 
 _SAMPLES = 3
 _LONGEST_CELL = 50_000  # Google's
@@ -43,20 +45,24 @@ def updated_rows(context: Context) -> Listing:
 def _poll(context: Context, column_input: str, *, updates: bool) -> Listing:
     reply = tab.fetch(context)
     grid = tab.grid_of(reply)
-    digest = blake2b(msgspec.json.encode(grid), digest_size=16).hexdigest()
+    digest = digest_of(grid)
     memory = None if context.cursor is None else msgspec.convert(context.cursor, Memory)
     if not grid:  # cleared, perhaps to be filled again with the same rows
-        return {"items": [], "cursor": None if memory else msgspec.to_builtins(Memory())}
-    if memory and memory.digest == digest:
+        return {
+            "items": [],
+            "cursor": None if memory else msgspec.to_builtins(Memory(version=VERSION)),
+        }
+    if memory and memory.digest == digest and memory.version == VERSION:
         return {"items": []}
-    table = read_table(grid, context.input.get("header_row"), memory.columns if memory else ())
+    names = [context.input.get(name) for name in ("key_column", column_input)]
+    table = read_table(grid, _header_row(context, grid, memory), list(filter(None, names)))
     if memory and memory.rows and table.is_stopgap_for(memory.columns):
         return {"items": []}
     if memory is None and LOADING in grid[-1] and not any(table.rows()):
         raise RetryError("The sheet is still loading, so its rows cannot be noted yet.")
     if len(grid) * len(table.columns) > SHEET_CELLS:
         raise FailError(f"The sheet is past {SHEET_CELLS.describe('cells')}.")
-    key, column = (_place(table, context.input.get(name)) for name in ("key_column", column_input))
+    key, column = (_place(table, name) for name in names)
     watch = Watch(updates, key, column)
     if memory is None:
         memory, settling = note_rows(table, watch), False
@@ -64,7 +70,8 @@ def _poll(context: Context, column_input: str, *, updates: bool) -> Listing:
         changes, first_id = [(number, "new") for number in latest], -_SAMPLES
     else:
         first_id, now = memory.fired, replied_at(reply)
-        fired, memory, settling = find_changes(table, watch, memory, now)
+        unnoted = () if memory.version == VERSION else unnoted_rows(table, memory)
+        fired, memory, settling = find_changes(table, watch, memory, now, unnoted)
         changes = [(number, state.name.lower()) for number, state in fired]
     memory.digest = "" if settling else digest
     items = [
@@ -72,6 +79,15 @@ def _poll(context: Context, column_input: str, *, updates: bool) -> Listing:
         for id, (number, change) in politely(enumerate(changes, first_id))
     ]
     return {"items": items, "cursor": msgspec.to_builtins(memory)}
+
+
+def _header_row(context: Context, grid: list[Cells], memory: Memory | None) -> int | None:
+    given: int | None = context.input.get("header_row")
+    if memory is None or given == NO_HEADER or not (found := find_again(grid, memory.columns)):
+        return given
+    # What had no rows under it may have been a title, typed before the header was.
+    is_settled = given or memory.rows or found != possible_headers(grid)[0]
+    return found if is_settled else None
 
 
 def _place(table: Table, name: str | None) -> int | None:
@@ -141,8 +157,8 @@ def _row(table: Table, values: dict[str, Any] | None, typed: dict[str, Any] | No
     """Cells from column A on. Google leaves alone those that are null."""
     cells: dict[int, Any] = {}
     for given, as_is in ((values, True), (typed, False)):
-        for name, value in (given or {}).items():
-            if name not in OUR_FIELDS and value is not None:
+        for name, value in sorted((given or {}).items(), key=lambda it: it[0] not in OUR_FIELDS):
+            if value is not None and not _is_ours(table, name, value):
                 cell = _cell(name, value)
                 # Where Google reads the row as typed, an apostrophe keeps a cell as it is.
                 guarded = typed and as_is and isinstance(cell, str) and cell
@@ -150,6 +166,12 @@ def _row(table: Table, values: dict[str, Any] | None, typed: dict[str, Any] | No
     if not cells:
         raise FailError("There is no value to write.")
     return [cells.get(position) for position in range(max(cells) + 1)]
+
+
+def _is_ours(table: Table, name: str, value: Any) -> bool:
+    """A whole row may be mapped, with what a trigger or a search has added to its cells."""
+    is_added = name in OUR_FIELDS and (isinstance(value, int) or value in ("new", "updated"))
+    return is_added and table.named(name) is None
 
 
 def _cell(name: str, value: Any) -> Any:

@@ -18,7 +18,7 @@ cases:
     output:
       events: [&ada {row_number: 3, Name: Ada, Email: ada@example.com}]
       keys: ["-3"]
-      cursor: &cursor {columns: [Name, Email], rows: "AAAAAACIwT21oNYchw==", fired: 0, digest: "d4bd8083da1bf17700bc09a192173986"}
+      cursor: &cursor {columns: [Name, Email], rows: "AAAAAACIwT21oNYchw==", fired: 0, digest: "d4bd8083da1bf17700bc09a192173986", version: 1}
 
   - poll: updated_row
     cursor: {columns: [Name, Email], fired: 7}

@@ -28,9 +28,10 @@ class Matching:
         self._pair_unchanged()
         self._pair_equal(itemgetter(column))
 
-    def by_content(self) -> None:
+    def by_content(self, is_total: Callable[[int], bool]) -> None:
         self._pair_unchanged()
         if None in self.origins and not all(self._taken[: self.listed]):
+            self._pair_totals(is_total)
             if (column := self._column_of_places()) is not None:
                 self._pair_equal(lambda row: row[:column] + row[column + 1 :])
             self._pair_by_unique_cells()
@@ -65,6 +66,15 @@ class Matching:
         for new in politely(self._unpaired_new()):
             if olds := waiting.get(identity(self.new[new])):
                 self._pair(olds.popleft(), new)
+
+    def _pair_totals(self, is_total: Callable[[int], bool]) -> None:
+        """Every figure in such a row changes with the rows above it, so its label tells it."""
+        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+        for new in filter(is_total, politely(self._unpaired_new())):
+            waiting[_first_cell(self.new[new])].append(new)
+        for old in politely(self.unpaired_old() if waiting else []):
+            if old < self.listed and (news := waiting.get(_first_cell(self.old[old]))):
+                self._pair(old, news.popleft())
 
     def _column_of_places(self) -> int | None:
         """One that changes when a row above is added or deleted: a line number, or a balance."""
@@ -166,6 +176,10 @@ class Matching:
             for share, (before, _) in zip(kept, self._tallies, strict=True)
         )
         return [column for column, share in enumerate(kept) if share > 0.2 or not rows_stayed]
+
+
+def _first_cell(row: Row) -> tuple[int, int] | None:
+    return next(((column, cell) for column, cell in enumerate(row) if cell), None)
 
 
 def _less_each_column(rows: Sequence[Row]) -> Iterator[list[int]]:

@@ -1,13 +1,16 @@
 """The calls that read and write one tab of a spreadsheet."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
 from sandbox.sdk import Context, FailError, Reply
 from zapcore.values import as_text, show
 
-from .table import HEADER_SEARCH_ROWS, Cells, Table, letter, read_table
+from .cells import Cells
+from .header import HEADER_SEARCH_ROWS
+from .table import OUR_FIELDS, Table, letter, read_table
 
 READ = {"reads": 1, "project_reads": 1}
 _WRITE = {"writes": 1, "project_writes": 1}
@@ -35,13 +38,21 @@ def grid_of(reply: Reply) -> list[Cells]:
 
 
 def whole_table(context: Context) -> Table:
-    return read_table(grid_of(fetch(context)), context.input.get("header_row"))
+    return read_table(grid_of(fetch(context)), context.input.get("header_row"), _asked(context))
 
 
 def top_of_table(context: Context) -> Table:
     header_row = context.input.get("header_row")
     reply = fetch(context, f"!1:{max(HEADER_SEARCH_ROWS, header_row or 0)}")
-    return read_table(grid_of(reply), header_row)
+    return read_table(grid_of(reply), header_row, _asked(context))
+
+
+def _asked(context: Context) -> set[str]:
+    """The columns that a step names."""
+    input = context.input
+    rows: Iterable[Any] = (input.get("values"), input.get("typed"), *(input.get("rows") or ()))
+    names = {name for row in rows if isinstance(row, dict) for name in row}
+    return names.union(filter(None, [input.get("column")])).difference(OUR_FIELDS)
 
 
 def append(context: Context, table: Table, rows: list[list[Any]], *, typed: bool) -> int:

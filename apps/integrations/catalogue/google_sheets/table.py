@@ -1,31 +1,23 @@
 """Finds the table in a tab as people lay it out: its header, its columns and its rows."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, islice, pairwise
+from hashlib import blake2b
+from itertools import count, islice
 from typing import Any
+
+import msgspec
 
 from sandbox.sdk import FailError
 from zapcore.problems import suggest
 from zapcore.timeslice import politely
 from zapcore.values import show
 
-Cells = list[str]
+from .cells import Cells, is_set, tidy
+from .header import HEADER_SEARCH_ROWS, NO_HEADER, possible_headers
 
-HEADER_SEARCH_ROWS = 100
-_LINES_COMPARED = 12
-_SUMMARY_LINES = 8
-LOADING = "Loading..."  # what a formula that fetches shows, each time that it does
 OUR_FIELDS = ("row_number", "change", "found", "created")
-_DATA = re.compile(r"\w@\w|://|^(?=.*\d)[\W\d]+$|^(TRUE|FALSE)$")
-_FIGURE = re.compile(r"[\W\d]+")
-_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|average:?", re.IGNORECASE)
-# What checkboxes and formulas show when they were filled down ahead of the data.
-_UNSET = re.compile(rf"|FALSE|#(N/A|[A-Z/0]+[!?])|{re.escape(LOADING)}")
-_ZERO = re.compile(r"[^\w-]*[0-][\W0]*")  # such as $0.00, or an accountant's dash
-_LINE_NUMBER = re.compile(r"[0-9]{1,4}\.?")
 
 
 @dataclass(slots=True)
@@ -36,12 +28,8 @@ class Table:
 
     def position(self, name: str) -> int:
         """Of a column given by its name, in any case, or else by its letter."""
-        if name in self.columns:
-            return self.columns[name]
-        wanted = tidy(name).casefold()
-        for known, position in self.columns.items():
-            if known.casefold() == wanted:
-                return position
+        if (position := self.named(name)) is not None:
+            return position
         for position in range(max(map(len, self.grid), default=0)):
             if letter(position) == name:
                 return position
@@ -49,8 +37,18 @@ class Table:
         where = f"The header, in row {self.header_row}," if self.header_row else "The sheet"
         raise FailError(f"{where} has no column called {show(name)}.{hint}")
 
+    def named(self, name: str) -> int | None:
+        if name in self.columns:
+            return self.columns[name]
+        wanted = tidy(f"{name} (2)" if name in OUR_FIELDS else name).casefold()
+        for spelling in (tidy(name).casefold(), wanted):
+            for known, position in self.columns.items():
+                if known.casefold() == spelling:
+                    return position
+        return None
+
     def rows(self, *, above_too: bool = False) -> Iterator[tuple[int, Cells]]:
-        """The number and named cells of each row that holds a record."""
+        """The number and named cells of each row that has content."""
         positions = list(self.columns.values())
         if not positions:
             return
@@ -59,25 +57,21 @@ class Table:
         for number, line in politely(enumerate(self.grid, 1)):
             padded = line + padding
             cells = [padded[position].strip() for position in positions]
-            if (above_too or number > self.header_row) and line != header and _is_record(cells):
+            if (above_too or number > self.header_row) and line != header and _has_content(line):
                 yield number, cells
 
     def find(self, column: str, value: str) -> list[int]:
         """The numbers of the rows that show this value, in any case."""
         position, wanted = self.position(column), tidy(value).casefold()
-        found = [
+        return [
             number
             for number, line in politely(enumerate(self.grid, 1))
             if number > self.header_row
             and position < len(line)
             and tidy(line[position]).casefold() == wanted
             and not (self.header_row and line == self.grid[self.header_row - 1])
+            and _has_content(line)
         ]
-        if is_set(wanted.upper()) and not _ZERO.fullmatch(wanted):
-            return found
-        # Rows that were only made ready show such a value too.
-        records = {number for number, _ in self.rows()}
-        return [number for number in found if number in records]
 
     def record(self, number: int) -> dict[str, Any]:
         """A row as a Zap sees it. A cell under no name goes by its column's letter."""
@@ -109,28 +103,55 @@ class Table:
         return top, min((start for start in starts if start is not None), default=0)
 
 
-def read_table(grid: list[Cells], header_row: int | None, known: Sequence[str] = ()) -> Table:
-    """`known` are the columns' names when it was last read: they show where the header has gone."""
-    if header_row == 0:
+def read_table(grid: list[Cells], header_row: int | None, asked: Collection[str] = ()) -> Table:
+    """`asked` are columns that the Zap names, which can settle a doubt about the header."""
+    if header_row == NO_HEADER:
         width = max(map(len, grid), default=0)
-        return Table(grid, 0, {letter(position): position for position in range(width)})
-    number = _find_again(grid, known) or header_row or _find_header(grid)
-    if number and not (0 < number <= len(grid) and _filled(grid[number - 1])):
-        raise FailError(f"Row {number} is empty, so it cannot be the header. Check header_row.")
-    return Table(grid, number, _name_columns(grid[number - 1]) if number else {})
+        return Table(grid, NO_HEADER, {letter(position): position for position in range(width)})
+    if header_row is not None:
+        if not (0 < header_row <= len(grid) and _filled(grid[header_row - 1])):
+            message = f"Row {header_row} is empty, so it cannot be the header. Check header_row."
+            raise FailError(message)
+        return _under(grid, header_row)
+    tables = [_under(grid, number) for number in possible_headers(grid)]
+    if len(tables) > 1 and asked:
+        fitting = [each for each in tables if None not in map(each.named, asked)]
+        tables = fitting if len(fitting) == 1 else tables
+    if len(tables) > 1:
+        raise FailError(
+            f"The header is in doubt. Set header_row to {', or '.join(map(_as_choice, tables))}."
+        )
+    return tables[0]
+
+
+def find_again(grid: list[Cells], known: Sequence[str]) -> int | None:
+    """Where the header has gone that had these names when it was last read."""
+    names = set(known)
+    # A single name may have been a title, typed before the header was.
+    if len(names) > 1 or (names and max(map(len, grid[:HEADER_SEARCH_ROWS])) == 1):
+        for number, line in politely(enumerate(grid, 1)):
+            if len(names.intersection(_name_columns(line))) * 2 > len(names):
+                return number
+    return None
+
+
+def _under(grid: list[Cells], header_row: int) -> Table:
+    return Table(grid, header_row, _name_columns(grid[header_row - 1]) if header_row else {})
+
+
+def _as_choice(table: Table) -> str:
+    if not table.header_row:
+        return "0 if there is none"
+    return f"{table.header_row} for row {table.header_row} ({show(', '.join(table.columns))})"
+
+
+def digest_of(grid: list[Cells]) -> str:
+    return blake2b(msgspec.json.encode(grid), digest_size=16).hexdigest()
 
 
 def letter(position: int) -> str:
     rest, last = divmod(position, 26)
     return (letter(rest - 1) if rest else "") + chr(ord("A") + last)
-
-
-def tidy(text: str) -> str:
-    return " ".join(text.replace("\ufeff", "").replace("\u200b", "").split())
-
-
-def is_set(cell: str) -> bool:
-    return not _UNSET.fullmatch(cell)
 
 
 def _name_columns(header: Cells) -> dict[str, int]:
@@ -152,61 +173,5 @@ def _filled(line: Cells) -> Cells:
     return [text for cell in line if (text := cell.strip())]
 
 
-def _is_record(cells: Cells) -> bool:
-    """Not blank, not made ready for typing in, and not a row of totals."""
-    values = (cell for cell in cells if is_set(cell))
-    if (first := next(values, None)) is None or len(cells) == 1:
-        return first is not None
-    if _TOTAL.fullmatch(first):
-        return not all(map(_FIGURE.fullmatch, values))
-    awaits_typing = first == cells[0] and _LINE_NUMBER.fullmatch(first) and "" in cells
-    if awaits_typing or _ZERO.fullmatch(first):
-        return not all(map(_ZERO.fullmatch, values))
-    return True
-
-
-def _find_again(grid: list[Cells], known: Sequence[str]) -> int:
-    names = set(known)
-    # A single name may have been a title, typed before the header was.
-    if len(names) > 1 or (names and max(map(len, grid[:HEADER_SEARCH_ROWS])) == 1):
-        for number, line in politely(enumerate(grid, 1)):
-            if len(names.intersection(_name_columns(line))) * 2 > len(names):
-                return number
-    return 0
-
-
-def _find_header(grid: list[Cells]) -> int:
-    """The first row that is not a title or a note above the table; 0 in an empty tab."""
-    lines = [_filled(line) for line in grid[:HEADER_SEARCH_ROWS]]
-    for number, cells in enumerate(lines, 1):
-        if cells and not _is_preamble(cells, lines[number:]):
-            return number
-    return 0
-
-
-def _is_preamble(cells: Cells, rest: list[Cells]) -> bool:
-    below = [each for each in rest if each][:_LINES_COMPARED]
-    if not below:
-        return False
-    stands_apart = not rest[0]
-    headings = [len(each) for each in below if _reads_as_names(each)]
-    if len(cells) == 1:
-        if not stands_apart and not _reads_as_names(below[0][:1]):
-            return False
-        wider = sum(len(each) > 1 for each in below)
-        is_title = stands_apart and len(below) > 1 and _reads_as_names(below[0])
-        return is_title or wider * 2 > len(below) or any(width > 1 for width in headings[:3])
-    widest = max(headings, default=0)
-    if cells[0].endswith(":") and not (cells[1].endswith(":") or cells[-1].endswith(":")):
-        return widest >= len(cells)
-    if stands_apart or not _reads_as_names(cells):
-        return widest > len(cells)
-    # Names of groups stand right above the header, and a small summary stands apart from it.
-    after_gap = [each for gap, each in pairwise(rest[:_SUMMARY_LINES]) if each and not gap]
-    return any(
-        len(each) >= 2 * len(cells) and _reads_as_names(each) for each in below[:1] + after_gap[:1]
-    )
-
-
-def _reads_as_names(cells: Cells) -> bool:
-    return not any(map(_DATA.search, cells))
+def _has_content(line: Cells) -> bool:
+    return any(is_set(cell.strip()) for cell in line)

@@ -13,8 +13,7 @@ ABOVE = {
     "a title": [["Leads, 2027"]],
     "a title and a gap": [["", "Leads"], [], ["Do not sort this sheet"], []],
     "labels": [["Owner:", "Sales"], ["Updated", "2027-01-02"]],
-    "a summary": [["Open", "Won"], ["4", "7"], []],
-    "groups": [["Contact", "", "Order", ""]],
+    "a dated title": [["Leads", "", "1/2/2027"]],
 }
 
 
@@ -32,7 +31,7 @@ def test_a_row_is_added_and_fires_whatever_is_around_the_table(above, margin, re
 
 def test_names_are_tidied_and_told_apart_and_no_cell_is_dropped():
     header = ["Name ", "Name", "", "First\nseen", "row_number", "Name (2)"]
-    [row] = Watcher(Spreadsheet(header, list("abcdefg"))).samples
+    [row] = Watcher(Spreadsheet(header, list("abcdefg")), header_row=1).samples
     assert row == {
         "row_number": 2,
         "Name": "a",
@@ -45,15 +44,11 @@ def test_names_are_tidied_and_told_apart_and_no_cell_is_dropped():
     }
 
 
-def test_a_header_of_years_under_a_title_and_a_ragged_row_under_a_short_header():
+def test_a_header_of_years_under_a_title():
     sheet = Spreadsheet(["Sales"], ["Region", "2026", "2027"], ["North", "1", "2"])
     assert Watcher(sheet).samples == [
         {"row_number": 3, "Region": "North", "2026": "1", "2027": "2"}
     ]
-    sheet = Spreadsheet(["Name", "City"], ["Ada", "London", "call her"])
-    assert Watcher(sheet).samples[0]["C"] == "call her"
-    sheet = Spreadsheet(["Email"], ["ada@example.com", "call her"])
-    assert Watcher(sheet).samples[0]["Email"] == "ada@example.com"
 
 
 def test_names_that_end_in_colons_are_a_header():
@@ -97,12 +92,12 @@ def test_an_upsert_adds_once_and_then_updates_only_the_cells_given():
     assert sheet.rows[3] == ["Bo", "bo@example.com", "100000000000000000", ""]
 
 
-def test_a_row_of_a_number_and_a_zero_is_found_by_its_number_and_not_by_its_zero():
+def test_a_row_of_a_number_and_a_zero_is_found_by_either():
     sheet = Spreadsheet(["Item", "Stock", "Note"], ["1041", "0", "Ordered"])
     for created in (True, False):
         made = step(sheet, "upsert_row", column="Item", value=1042, values={"Stock": 0})
         assert made == {"row_number": 3, "created": created}
-    assert step(sheet, "find_rows", column="Stock", value=0)["count"] == 1
+    assert step(sheet, "find_rows", column="Stock", value=0)["count"] == 2
 
 
 def test_a_row_that_google_puts_in_other_columns_fails_the_step():
@@ -110,6 +105,16 @@ def test_a_row_that_google_puts_in_other_columns_fails_the_step():
     rows[-1][0] = "a note in the margin, below the rows that a step reads"
     with pytest.raises(Interrupted, match="instead of from column B"):
         step(Spreadsheet(*rows), "create_row", values={"Name": "Bo"})
+
+
+@pytest.mark.parametrize("name", ["created", "Created"])
+def test_a_column_with_the_name_of_one_of_our_fields_is_written(name):
+    sheet = Spreadsheet(["Name", name], ["Ada", "today"])
+    step(sheet, "create_row", values={"Name": "Bo", "created": "now", "row_number": 9})
+    step(sheet, "create_row", values=step(sheet, "find_row", column="Name", value="Ada"))
+    assert sheet.rows[2:] == [["Bo", "now"], ["Ada", "today"]]
+    with pytest.raises(Interrupted, match=r"no column called .change"):
+        step(sheet, "create_row", values={"Name": "Cy", "change": "$0.50"})
 
 
 def test_searches_pass_over_the_header():

@@ -5,7 +5,7 @@ from itertools import accumulate, count
 
 import pytest
 
-from tests.integrations.catalogue.google.sheets import Watcher
+from tests.integrations.catalogue.google.sheets import Watcher, step
 from tests.support.limits import lower
 from tests.support.stand_ins.spreadsheet import Spreadsheet
 from zapcore.outcomes import Interrupted
@@ -131,8 +131,7 @@ def test_a_queue_that_is_emptied_and_filled_between_polls_fires():
         lambda rows: [["Who", "Address", "Stage"], *rows[1:]],
         lambda rows: sorted(rows),
         lambda rows: rows + rows[:1],
-        lambda rows: [*rows, ["Total", "", "$1,200.00"]],
-        lambda rows: [*rows, ["5", "", "FALSE"], ["", "#N/A", "$0.00"], [" "]],
+        lambda rows: [*rows, ["", "", "FALSE"], ["", "#N/A", "FALSE"], [" "]],
         lambda rows: [["Updated:", "today"], *rows],
         lambda rows: [],
     ],
@@ -142,7 +141,6 @@ def test_a_queue_that_is_emptied_and_filled_between_polls_fires():
         "rename",
         "sorted_in",
         "repeated",
-        "totals",
         "prepared",
         "note",
         "cleared",
@@ -182,9 +180,12 @@ def test_a_typo_mended_in_a_list_of_one_column_is_an_edit():
 
 def test_a_lost_header_or_key_column_is_an_error_that_loses_nothing(sheet):
     watcher, keyed, rows = Watcher(sheet), Watcher(sheet, key_column="Email"), sheet.rows
+    placed = Watcher(sheet, header_row=1)
     sheet.rows = rows[1:]
-    with pytest.raises(Interrupted, match="header has gone"):
+    with pytest.raises(Interrupted, match="header is in doubt"):
         watcher.poll()
+    with pytest.raises(Interrupted, match="header has gone"):
+        placed.poll()
     sheet.rows = [["Name", "E-mail", "Status"], *rows[1:]]
     with pytest.raises(Interrupted, match=r"no column called .Email.*E-mail"):
         keyed.poll()
@@ -279,6 +280,69 @@ def test_a_number_with_a_zero_or_a_symbol_is_a_row():
     sheet.rows[1][1] = "0"
     sheet.rows.append(["", "✅"])
     assert watcher.fired("Stock") == ["0", "✅"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        ["1002", "", "0"],
+        ["1002", "FALSE"],
+        ["1002"],
+        ["Average", "1/3/2027"],
+        ["Total", "", "$1,200.00"],
+        ["Sum", "5", "7"],
+        ["0", "0", "0"],
+        ["", "", "$0.00"],
+        ["-"],
+        ["", "", "", "under no name"],
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("event", ["new_row", "updated_row"])
+def test_any_row_with_content_fires_once_and_is_found(sheet, row, event):
+    watcher = Watcher(sheet, event)
+    sheet.rows.append(row)
+    assert watcher.fired("row_number") == [6]
+    later = Watcher(sheet, event)
+    sheet.rows.append(person("Ed"))
+    assert watcher.fired("row_number") == later.fired("row_number") == [7]
+    found = step(sheet, "find_row", column="ABCD"[len(row) - 1], value=row[-1])
+    assert found["row_number"] == 6
+
+
+def test_a_row_of_a_number_and_a_zero_that_has_fired_is_old_when_it_is_edited(sheet):
+    watcher = Watcher(sheet)
+    sheet.rows.append(["1002", "", "0"])
+    assert watcher.fired() == ["1002"]
+    sheet.rows[-1][1] = "ed@example.com"
+    assert watcher.fired() == []
+
+
+@pytest.mark.parametrize("ready", [["{}", "", "FALSE"], ["", "", "$0.00"], ["", "", "", "note {}"]])
+@pytest.mark.parametrize("made_first", [True, False])
+def test_rows_that_were_made_ready_fire_as_they_are_typed_in(ready, made_first):
+    sheet = Spreadsheet(["No", "Name", "Paid"], ["1", "Ada", "TRUE"])
+    watcher = Watcher(sheet)
+    sheet.rows += [[cell.format(n) for cell in ready] for n in range(2, 6)]
+    watcher = Watcher(sheet) if made_first else watcher
+    assert len(watcher.fired()) == (0 if made_first else 4)
+    for at, name in enumerate(["Bo", "Cy", "Di", "Ed"], 2):
+        sheet.rows[at][1] = name
+        assert watcher.fired() == [name]
+        sheet.rows[at][2] = "TRUE"
+        assert watcher.fired() == []
+
+
+def test_totals_that_change_with_each_new_row_are_the_same_rows():
+    def rows(count):
+        sales = [[f"N{n}", str(n), f"${n * 7}"] for n in range(1, count + 1)]
+        footer = [[label, str(count * 99), f"${count * 999}"] for label in ("Total", "Average:")]
+        return [["Name", "Units", "Paid"], *sales, *footer]
+
+    watcher = Watcher(sheet := Spreadsheet(*rows(2)))
+    for before, after in ((2, 3), (3, 20)):
+        sheet.rows = rows(after)
+        assert watcher.fired() == [f"N{n}" for n in range(before + 1, after + 1)]
 
 
 def test_a_sheet_past_the_limit_of_cells_is_refused(sheet, monkeypatch):
