@@ -1,9 +1,12 @@
-"""YAML read as JSON data: `no`, `on`, `12:30`, `007` and dates stay the text that was typed."""
+"""YAML read as JSON data. A scalar is a number only if it would be written back as it was typed.
 
-import math
+So `no`, `12:30`, `007`, `2024.10`, `1e3` and dates stay text.
+"""
+
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, cast
 
 import msgspec
@@ -20,8 +23,9 @@ _WORDS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,3999})")
-_FLOAT = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,3999}")
+_FLOAT = re.compile(r"-?[0-9]*\.[0-9]+(e[-+][0-9]+)?")
+_EXPONENT = re.compile(r"[-+]?[0-9.]+[eE][-+]?[0-9]+")  # a number to YAML 1.2 tools
 _HINTS = {
     r"^\s*```": "Remove the ``` lines around the text.",
     r"^\s*//": "Start comments with #, not //.",
@@ -85,7 +89,8 @@ def _style(text: str) -> str | None:
     if "\n" in text:
         return "|"
     is_text_elsewhere = _resolve(yaml.ScalarNode, text, (True, False)) in _TEXT_TAGS
-    return None if is_text_elsewhere and _plain_scalar(text) == text else "'"
+    is_text = is_text_elsewhere and _plain_scalar(text) == text and not _EXPONENT.fullmatch(text)
+    return None if is_text else "'"
 
 
 def load_yaml(text: str) -> list[Any]:
@@ -157,11 +162,13 @@ class _Reader:
     def read_object(self, depth: int) -> dict[str, Any]:
         members: dict[str, Any] = {}
         merged: dict[str, Any] = {}
+        seen: set[str] = set()
         for key in self.children():
             if not isinstance(key, yaml.ScalarEvent):
                 raise _invalid(key.start_mark, f"a key must be text.{_hint('{{')}")
-            if key.value in members:
+            if key.value in seen:
                 raise _invalid(key.start_mark, f"the key '{key.value}' appears twice.")
+            seen.add(key.value)
             value = self.read(next(self.events), depth)
             if key.value != "<<" or key.style:
                 members[key.value] = value
@@ -178,8 +185,12 @@ def _plain_scalar(text: str) -> Any:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):
         return int(text)
-    if _FLOAT.fullmatch(text) and math.isfinite(float(text)):
-        return float(text)
+    if _FLOAT.fullmatch(text):
+        number = float(text)
+        # In full, or with the exponent that `dump_documents` gives it.
+        spellings = (f"{Decimal(repr(number)):f}", _represent(number).value)
+        if re.sub(r"^(-?)\.", r"\g<1>0.", text) in spellings:
+            return number
     return text
 
 

@@ -1,17 +1,15 @@
 """The account's `vars`: plain values that its Zaps share through mappings."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-from django.db import transaction
 
 from apps.accounts import audit
 from apps.accounts.actors import Actor
-from apps.accounts.models import Role, Variables
+from apps.accounts.models import Variables
 from apps.accounts.shared_reads import read_together
 from zapcore import jsonio
-from zapcore.errors import Invalid, Problem, TooLarge
+from zapcore.errors import TooLarge
 from zapcore.limits import MB, Limit
 from zapcore.yamledit import rewrite
 
@@ -36,11 +34,16 @@ def _read(account_ids: set[int]) -> dict[int, dict[str, Any]]:
     return {id_: msgspec.json.decode(documents.get(id_, b"{}")) for id_ in account_ids}
 
 
-@transaction.atomic
-def replace_vars(*, actor: Actor, values: object, source: str = "") -> dict[str, Any]:
-    actor.require(Role.EDITOR)
-    if not isinstance(values, dict):
-        raise Invalid(Problem("", "The vars must be an object of names and values."))
+def lock_vars(*, account_id: int) -> dict[str, Any]:
+    """The vars, which nobody else can change or lock until the transaction ends."""
+    stored, _ = Variables.objects.select_for_update().get_or_create(
+        account_id=account_id, defaults={"document": b"{}"}
+    )
+    values: dict[str, Any] = msgspec.json.decode(stored.document)
+    return values
+
+
+def store_vars(*, actor: Actor, values: dict[str, Any], source: str = "") -> None:
     document = jsonio.dumps(values)
     if len(document) > VARS_BYTES:
         raise TooLarge(f"The vars are over {VARS_BYTES.describe('bytes')}.")
@@ -48,16 +51,3 @@ def replace_vars(*, actor: Actor, values: object, source: str = "") -> dict[str,
     stored = {"document": document, "source": source and rewrite(source, values)}
     Variables.objects.update_or_create(account_id=actor.account_id, defaults=stored)
     audit.record(actor=actor, action="vars.changed", subject=actor.account_id)
-    return values
-
-
-@transaction.atomic
-def update_vars(*, actor: Actor, values: dict[str, Any], unset: Iterable[str]) -> dict[str, Any]:
-    """Change some names and keep the rest, even while another caller does the same."""
-    Variables.objects.select_for_update().get_or_create(
-        account_id=actor.account_id, defaults={"document": b"{}"}
-    )
-    merged = get_vars(account_id=actor.account_id) | values
-    for name in unset:
-        merged.pop(name, None)
-    return replace_vars(actor=actor, values=merged)

@@ -14,6 +14,7 @@ from apps.accounts.models import Notification
 from apps.accounts.plans import terms_of
 from apps.api.paging import PageQuery, page_of
 from apps.api.views import ApiView
+from apps.lifecycle.variables import replace_vars
 from apps.runs.usage import tasks_left, tasks_used
 
 
@@ -59,7 +60,7 @@ class VarsView(ApiView):
     )
     def put(self, request: Request) -> Response:
         """Replace all of them."""
-        return Response(variables.replace_vars(actor=self.actor, values=self.json()))
+        return Response(replace_vars(actor=self.actor, values=self.json()))
 
 
 class NotificationSerializer(serializers.Serializer[Any]):

@@ -140,7 +140,7 @@ def _shut_down(actor: Actor) -> None:
 
     def end(zap: Zap) -> None:
         with borrowed_connection():
-            _end(actor, zap)
+            _end(actor, zap, with_all_others=True)
 
     zaps = list(_zaps(actor, None))
     release_connection()
@@ -154,12 +154,12 @@ def _shut_down(actor: Actor) -> None:
         cancel_runs_of(actor=actor, zap_id=zap.pk)
 
 
-def _end(actor: Actor, zap: Zap) -> None:
+def _end(actor: Actor, zap: Zap, *, with_all_others: bool = False) -> None:
     if zap.status == Status.DELETED:
         cancel_runs_of(actor=actor, zap_id=zap.pk)
         stop_trigger(zap)
     else:
-        delete_zap(actor=actor, zap_id=zap.pk)
+        delete_zap(actor=actor, zap_id=zap.pk, even_if_called=with_all_others)
 
 
 def _zaps(actor: Actor, zap_id: UUID | None) -> QuerySet[Zap]:

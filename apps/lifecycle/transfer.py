@@ -1,6 +1,7 @@
 """Zaps as files: applying definitions to an account by key, and exporting them."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from django.db.models import Q
@@ -25,19 +26,21 @@ class Change:
     turns_on: bool
 
 
-def plan_change(*, actor: Actor, definition: object, on: bool) -> Change:
-    """Check a definition against the account. Writes nothing."""
+def plan_change(
+    *, actor: Actor, definition: object, on: bool, coming: Collection[str] = ()
+) -> Change:
+    """Check a definition against the account, and the keys applied with it. Writes nothing."""
     key = definition.get("key") if isinstance(definition, dict) else None
     zap = find_zap(actor=actor, key=key) if isinstance(key, str) else None
     if zap and zap.key is None and isinstance(definition, dict):  # export put its id there
         definition = {name: value for name, value in definition.items() if name != "key"}
 
-    checked = check_zap(actor=actor, definition=definition, zap=zap)
+    checked = check_zap(actor=actor, definition=definition, zap=zap, coming=coming)
     if not isinstance(key, str):
         raise Invalid(Problem("key", "Add a key, so that the next apply finds this Zap again."))
     turns_on = on and not (zap and zap.is_on)
     if turns_on:
-        check_turn_on(actor=actor, checked=checked)
+        check_turn_on(actor=actor, checked=checked, coming=coming)
     if zap is None:
         return Change(key, definition, None, "create", turns_on)
     return Change(
@@ -45,11 +48,16 @@ def plan_change(*, actor: Actor, definition: object, on: bool) -> Change:
     )
 
 
+def create_draft(*, actor: Actor, change: Change) -> Change:
+    """Do this for all changes first, since a Zap cannot be on before those that it calls exist."""
+    if change.zap:
+        return change
+    return replace(change, zap=create_zap(actor=actor, definition=change.definition))
+
+
 def apply_change(*, actor: Actor, change: Change) -> Zap:
-    zap = change.zap
-    if zap is None:
-        zap = create_zap(actor=actor, definition=change.definition)
-    elif change.action == "update":
+    zap = change.zap or create_zap(actor=actor, definition=change.definition)
+    if change.action == "update":
         zap = edit_zap(actor=actor, zap_id=zap.pk, definition=change.definition)
     return turn_on(actor=actor, zap_id=zap.pk) if change.turns_on else zap
 

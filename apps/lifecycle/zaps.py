@@ -4,6 +4,7 @@ The app is called outside any transaction: before the commit when the Zap gains 
 a refusal changes nothing, and after it when the Zap loses one, so that the app cannot prevent it.
 """
 
+from collections.abc import Collection
 from uuid import UUID
 
 from django.db import transaction
@@ -13,6 +14,7 @@ from apps.accounts.text import storable
 from apps.connections.lookup import require_usable
 from apps.connections.models import Connection
 from apps.connections.models import Status as ConnectionStatus
+from apps.lifecycle.needs import UnmetNeed, check_needs, require_uncalled, secure_needs
 from apps.runs.recovery.control import cancel_runs_of
 from apps.runs.waits import pausing
 from apps.triggers.activation import changing_trigger, check_trigger, start_trigger, stop_trigger
@@ -36,7 +38,12 @@ def create_zap(*, actor: Actor, definition: object, source: str = "") -> Zap:
 
 
 def check_zap(
-    *, actor: Actor, definition: object, zap: Zap | None = None, source: str = ""
+    *,
+    actor: Actor,
+    definition: object,
+    zap: Zap | None = None,
+    source: str = "",
+    coming: Collection[str] = (),
 ) -> Checked:
     """Every check that needs no call to the app. A Zap that is on must stay fit to be on."""
     checked = check_definition(actor=actor, definition=definition, zap=zap, source=source)
@@ -44,6 +51,7 @@ def check_zap(
     if zap and zap.is_on:
         require_secrets(checked.plan.trigger, list(checked.secrets))
         _require_connections(zap.account_id, {*checked.connection_ids} - {*zap.connection_ids})
+        check_needs(account_id=zap.account_id, plan=checked.plan, coming=coming)
     return checked
 
 
@@ -55,8 +63,14 @@ def edit_zap(*, actor: Actor, zap_id: UUID, definition: object, source: str = ""
             _edit_live(claim, checked)
         else:
             with claim.locked() as zap:
+                _require_key_unneeded(zap, checked)
                 add_version(zap, actor=actor, checked=checked)
         return get_zap(actor=actor, zap_id=zap_id)
+
+
+def _require_key_unneeded(zap: Zap, checked: Checked) -> None:
+    if zap.key not in (None, checked.plan.key):
+        require_uncalled(zap, by_id_too=False)
 
 
 def _edit_live(claim: Claim, checked: Checked) -> None:
@@ -65,12 +79,14 @@ def _edit_live(claim: Claim, checked: Checked) -> None:
     release_connection()
     changing = changing_trigger(claim.zap, old, new)
     with changing as switch_trigger, borrowed_connection(), claim.locked() as zap:
+        _require_key_unneeded(zap, checked)
         dropped = {*zap.connection_ids} - {*checked.connection_ids}
         mended = set(map(pausing.connection_reason, dropped))
         if old != new:
             mended.add(POLLING_REASON)
         set_pause_reasons(zap, [each for each in zap.pause_reasons if each not in mended])
         add_version(zap, actor=claim.actor, checked=checked)
+        secure_needs(account_id=zap.account_id, plan=checked.plan)
         switch_trigger()
         pausing.release_runs(zap_id=zap.pk)
 
@@ -82,10 +98,11 @@ def restore_version(*, actor: Actor, zap_id: UUID, number: int) -> Zap:
     return edit_zap(actor=actor, zap_id=zap_id, definition=definition, source=version.source)
 
 
-def check_turn_on(*, actor: Actor, checked: Checked) -> None:
+def check_turn_on(*, actor: Actor, checked: Checked, coming: Collection[str] = ()) -> None:
     """Refuse now what `turn_on` would refuse without calling the app."""
     require_secrets(checked.plan.trigger, list(checked.secrets))
     _require_connections(actor.account_id, set(checked.connection_ids))
+    check_needs(account_id=actor.account_id, plan=checked.plan, coming=coming)
 
 
 def turn_on(*, actor: Actor, zap_id: UUID) -> Zap:
@@ -96,22 +113,34 @@ def turn_on(*, actor: Actor, zap_id: UUID) -> Zap:
         require_usable(actor=actor, connection_ids=claim.zap.connection_ids)
         try:
             _start(claim.zap)
+            return _mark_on(claim)
         except Refusal as refusal:
             with claim.locked() as zap:
                 zap.turn_on_error = storable(str(refusal))
                 save_change(zap, actor=actor, action="zap.turn_on_failed")
             raise
+
+
+def _mark_on(claim: Claim) -> Zap:
+    plan = load_plan(claim.zap.version_id)
+    try:
         with claim.locked() as zap:
+            secure_needs(account_id=zap.account_id, plan=plan)
             zap.status, zap.turn_on_error = Status.ACTIVE, ""
-            save_change(zap, actor=actor, action="zap.turned_on")
-            pausing.release_runs(zap_id=zap_id)
-        return zap
+            save_change(zap, actor=claim.actor, action="zap.turned_on")
+            pausing.release_runs(zap_id=zap.pk)
+    except UnmetNeed:  # it was removed while the app was being called
+        release_connection()
+        stop_trigger(claim.zap)
+        raise
+    return zap
 
 
 def _start(zap: Zap) -> None:
     plan = load_plan(zap.version_id)
     require_secrets(plan.trigger, zap.secret_fields)
     _require_connections(zap.account_id, set(zap.connection_ids))
+    check_needs(account_id=zap.account_id, plan=plan)
     release_connection()
     start_trigger(zap, plan)
 
@@ -145,10 +174,12 @@ def turn_off_claimed(claim: Claim) -> Zap:
     return zap
 
 
-def delete_zap(*, actor: Actor, zap_id: UUID) -> None:
+def delete_zap(*, actor: Actor, zap_id: UUID, even_if_called: bool = False) -> None:
     """End the Zap, its unfinished runs and its secrets. History stays, and the key is free."""
     with claim_zap(actor=actor, zap_id=zap_id) as claim:
         with claim.locked() as zap:
+            if not even_if_called:
+                require_uncalled(zap, by_id_too=True)
             zap.status, zap.pause_reasons = Status.DELETED, []
             store_secrets(zap, {})
             save_change(zap, actor=actor, action="zap.deleted")
@@ -167,7 +198,10 @@ def pause(*, actor: Actor, zap_id: UUID) -> Zap:
 @transaction.atomic
 def resume(*, actor: Actor, zap_id: UUID) -> Zap:
     """Clear every reason but a broken connection, which only reconnecting clears."""
-    for reason in _lock_live(actor, zap_id).pause_reasons:
+    zap = _lock_live(actor, zap_id)
+    if zap.pause_reasons and (plan := plan_if_valid(zap.version_id)):
+        secure_needs(account_id=zap.account_id, plan=plan)
+    for reason in zap.pause_reasons:
         if not reason.startswith(pausing.CONNECTION_REASON):
             pausing.resume_zap(zap_id=zap_id, reason=reason, actor=actor)
     return get_zap(actor=actor, zap_id=zap_id)

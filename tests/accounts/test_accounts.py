@@ -6,7 +6,8 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import ApiToken, Notification, Role
 from apps.accounts.notifications import notify
 from apps.accounts.services import create_account
-from apps.accounts.variables import VARS_BYTES, get_vars, replace_vars, update_vars
+from apps.accounts.variables import VARS_BYTES, get_vars
+from apps.lifecycle.variables import replace_vars, update_vars
 from tests.factories import AccountFactory, MemberFactory, PlanFactory, UserFactory, make_actor
 from zapcore.errors import Forbidden, Invalid, NotFound, TooLarge
 

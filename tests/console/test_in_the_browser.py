@@ -192,6 +192,7 @@ def replay_many(page, api):
     """More runs than one request replays, and than one request searches."""
     step = {"id": "total", "app": "formatter", "action": "multiply"}
     step["input"] = {"value": "{{trigger.n}}", "by": "{{vars.rate}}"}
+    api.call("PUT", "/vars", {"rate": "unknown"})
     zap = api.start_zap({"name": "Order totals", "steps": [step]})
     for first in (0, 510):
         orders = [{"n": n, "ref": f"order-{n}."} for n in range(first, first + 510)]

@@ -1,4 +1,4 @@
-from apps.accounts.variables import update_vars
+from apps.lifecycle.variables import update_vars
 
 
 def test_comments_outlast_a_save_and_a_change_to_one_name(console, actor):

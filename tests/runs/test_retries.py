@@ -2,7 +2,7 @@ import pytest
 
 from apps.accounts.actors import Actor
 from apps.accounts.models import Notification
-from apps.accounts.variables import replace_vars
+from apps.lifecycle.variables import replace_vars
 from apps.runs.recovery.control import release_run
 from apps.runs.sweeps import report_failures
 from apps.runs.usage import tasks_used

@@ -1,11 +1,15 @@
 import json
 import random
 import re
+from decimal import Decimal
 
 import gevent
 import pytest
 import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from apps.integrations.library import FOLDER
 from zapcore.errors import Invalid, TooLarge
 from zapcore.jsonio import dumps, load_document, load_documents, loads
 from zapcore.problems import suggest
@@ -68,6 +72,54 @@ def test_brackets_and_quotes_in_text_do_not_count_as_depth():
         else:
             with pytest.raises(TooLarge):
                 loads(dumps(value))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "2024.10",
+        "19.90",
+        "1_000",
+        "0x1F",
+        "0o17",
+        "1e3",
+        "12E456",
+        "-0",
+        "00.5",
+        "1.",
+        "+14155550100",
+        "0.12345678901234567890",
+    ],
+)
+def test_what_a_number_would_spell_otherwise_stays_text(typed):
+    assert load_document(f"v: {typed}".encode()) == {"v": typed}
+
+
+def test_plain_numbers_are_numbers():
+    typed = f"v: [0, 2.0, .5, 0.000005, 1.0e-07, 1.0e+22, {10**40}]"
+    assert dumps(load_document(typed.encode())) == dumps(
+        {"v": [0, 2.0, 0.5, 5e-6, 1e-7, 1e22, 10**40]}
+    )
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@given(st.text("0129", min_size=1, max_size=22), st.text("0129", min_size=1, max_size=6))
+def test_no_digit_of_a_scalar_is_lost(whole, fraction):
+    value = load_document(f"v: {whole}.{fraction}".encode())["v"]
+    assert (
+        value if isinstance(value, str) else f"{Decimal(repr(value)):f}"
+    ) == f"{whole}.{fraction}"
+
+
+def test_a_second_merge_key_is_refused():
+    with pytest.raises(Invalid, match="'<<' appears twice"):
+        load_document(b"<<: {a: 1}\n<<: {a: 2}")
+
+
+def test_the_catalogues_loader_changes_no_scalar():
+    for path in FOLDER.glob("*/app.yaml"):
+        text = path.read_bytes()
+        assert dumps(yaml.load(text, yaml.CSafeLoader)) == dumps(load_document(text)), path
 
 
 def test_yaml_keeps_text_as_typed():

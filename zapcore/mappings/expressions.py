@@ -10,6 +10,7 @@ from zapcore.formatter import FUNCTIONS, Function
 from zapcore.jsonio import loads
 from zapcore.mappings.budget import Budget, Evaluate, MappingError
 from zapcore.mappings.paths import NAME, QUOTED, SMART_QUOTES, Keys, parse_path
+from zapcore.mappings.variables import NeededVar, is_var, requiring
 from zapcore.problems import suggest
 from zapcore.values import MISSING
 
@@ -75,6 +76,8 @@ class _Parser:
             written = self.text[self.start : end + 2 if end >= 0 else None]
             raise ValueError(f"In {written[:120]}: {error}") from None
         source = self.text[self.start : self.position]
+        if needed := [keys for keys in self.reads if isinstance(keys, NeededVar)]:
+            evaluate = requiring(needed, evaluate)
         return Mapping(
             source=source,
             evaluate=_naming_faults(evaluate, source) if self.functions else evaluate,
@@ -84,12 +87,18 @@ class _Parser:
         )
 
     def read_pipeline(self) -> Evaluate:
+        first_read = len(self.reads)
         evaluate = self.read_operand()
         while self.take("|"):
             if not (name := self.match(_WORD)):
                 raise self.unexpected("a function's name")
+            if name[0] == "default":
+                self.make_optional(first_read)
             evaluate = self.read_call(name[0], [evaluate])
         return evaluate
+
+    def make_optional(self, first_read: int) -> None:
+        self.reads[first_read:] = map(tuple, self.reads[first_read:])
 
     def read_operand(self) -> Evaluate:
         self.count_term()
@@ -111,7 +120,7 @@ class _Parser:
         if self.position == start or self.text.startswith(tuple(SMART_QUOTES), self.position):
             raise self.unexpected("a path or a value")
         path = parse_path(self.text[start : self.position])
-        self.reads += path.reads
+        self.reads += (NeededVar(keys) if is_var(keys) else keys for keys in path.reads)
         return path.evaluate
 
     def read_call(self, name: str, arguments: list[Evaluate]) -> Evaluate:
@@ -125,7 +134,12 @@ class _Parser:
                     keywords.append(keyword[1])
                 elif keywords:
                     raise ValueError("Named arguments must come last.")
+                first_read = len(self.reads)
                 arguments.append(self.read_pipeline())
+                if name == "default" and (
+                    keyword[1] == "value" if keyword else len(arguments) == 1
+                ):
+                    self.make_optional(first_read)
                 if not self.take(",") and not self.text.startswith(")", self.position):
                     raise self.unexpected("',' or ')'")
         names = function.name_arguments(len(arguments) - len(keywords), keywords)

@@ -92,10 +92,10 @@ def parse_path(text: str) -> Path:
         raise ValueError(f"'{text}' is not a valid JSONPath: {cause}.") from None
     keys = _fixed_start(query)
     if len(keys) == len(query.segments):
-        look_up = _look_up(keys)
+        find = look_up(keys)
         if len(keys) > 1:
-            return Path((keys,), look_up)
-        return Path((keys,), lambda value, budget: _snapshot(look_up(value, budget), keys))
+            return Path((keys,), find)
+        return Path((keys,), lambda value, budget: _snapshot(find(value, budget), keys))
     reads = (keys, *_meter(query))
     return Path(reads, _search(query, text, keys))
 
@@ -138,7 +138,7 @@ class _NameOrIndex(str):
     """The 0 of `items.0`."""
 
 
-def _look_up(keys: Keys) -> Evaluate:
+def look_up(keys: Keys) -> Evaluate:
     def walk(root: Any, budget: Budget) -> Any:
         value, parent = root, None
         for key in keys:

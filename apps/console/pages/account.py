@@ -10,7 +10,8 @@ from apps.accounts.models import Role
 from apps.console.editing.samples import fields_in
 from apps.console.editing.source import read_source
 from apps.console.views import ConsoleView
-from zapcore.errors import Invalid, Problem, TooLarge
+from apps.lifecycle.variables import replace_vars
+from zapcore.errors import Conflict, Invalid, Problem, TooLarge
 from zapcore.yamlio import dump_document
 
 
@@ -38,11 +39,10 @@ class Vars(ConsoleView):
         try:
             values = read_source(source)
             typed = source.replace("\r\n", "\n") or "\n"  # an emptied box drops the comments too
-            variables.replace_vars(
-                actor=self.actor, values={} if values is None else values, source=typed
-            )
-        except (Invalid, TooLarge) as refusal:
-            return self.render("vars", 400, source=source, refusal=refusal)
+            replace_vars(actor=self.actor, values={} if values is None else values, source=typed)
+        except (Invalid, TooLarge, Conflict) as refusal:
+            status = 409 if isinstance(refusal, Conflict) else 400
+            return self.render("vars", status, source=source, refusal=refusal)
         return self.done("The vars are saved. New runs see them at once.", "vars")
 
 

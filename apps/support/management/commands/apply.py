@@ -1,10 +1,11 @@
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
 from apps.accounts.actors import Actor
-from apps.lifecycle.transfer import Change, apply_change, plan_change
+from apps.lifecycle.transfer import Change, apply_change, create_draft, plan_change
 from apps.support.commands import AccountCommand, read_file
 from apps.triggers.hooks.addresses import current_urls, has_own_url
 from zapcore import jsonio
@@ -31,6 +32,9 @@ class Command(AccountCommand):
                 turned = ", and would be turned on" if change.turns_on else ""
                 self.stdout.write(f"{change.key}: {_WOULD[change.action]}{turned}")
             return
+        for place, change in enumerate(changes):
+            with suppress(Refusal):  # applying it meets the same refusal, and reports it
+                changes[place] = create_draft(actor=actor, change=change)
         failures = [change.key for change in changes if not self._apply(actor, change)]
         if failures:
             raise CommandError(f"These were not fully applied: {', '.join(failures)}.")
@@ -53,16 +57,19 @@ def _plan(actor: Actor, files: list[str], *, on: bool) -> list[Change]:
     changes: list[Change] = []
     places: dict[str, str] = {}
     faults: list[str] = []
+    unreadable: list[str] = []
+    read: list[tuple[str, list[Any]]] = []
     for file in files:
         try:
-            definitions = _definitions_in(file)
+            read.append((file, _definitions_in(file)))
         except Refusal as refusal:
-            faults.extend(_lines(file, refusal))
-            continue
+            unreadable.extend(_lines(file, refusal))
+    keys = [str(zap.get("key")) for _, zaps in read for zap in zaps if isinstance(zap, dict)]
+    for file, definitions in read:
         for number, definition in enumerate(definitions, 1):
             place = f"{file}, Zap {number}" if len(definitions) > 1 else file
             try:
-                change = plan_change(actor=actor, definition=definition, on=on)
+                change = plan_change(actor=actor, definition=definition, on=on, coming=keys)
             except Refusal as refusal:
                 faults.extend(_lines(place, refusal))
                 continue
@@ -70,8 +77,8 @@ def _plan(actor: Actor, files: list[str], *, on: bool) -> list[Change]:
                 faults.append(f"{place}: key: {change.key!r} is also in {places[change.key]}.")
             places[change.key] = place
             changes.append(change)
-    if faults:
-        raise CommandError("\n".join(["Nothing was applied.", *faults]))
+    if faults or unreadable:
+        raise CommandError("\n".join(["Nothing was applied.", *faults, *unreadable]))
     return changes
 
 

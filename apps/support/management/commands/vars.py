@@ -3,7 +3,8 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from apps.accounts.text import storable
-from apps.accounts.variables import get_vars, update_vars
+from apps.accounts.variables import get_vars
+from apps.lifecycle.variables import update_vars
 from apps.support.commands import AccountCommand, read_file
 from zapcore import jsonio
 

@@ -7,11 +7,11 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import pytest
 from django.utils import timezone
 
-from apps.accounts.variables import replace_vars
 from apps.connections.authorization import finish_authorization
 from apps.integrations.registry import get_app
 from apps.integrations.runtime.connections import check_connection
 from apps.lifecycle.connections import reconnect
+from apps.lifecycle.variables import replace_vars
 from apps.runs.history.search import RunFilter, find_runs
 from apps.triggers.polling import poll_now
 from tests.integrations.callers import ScriptedCaller, answer
