@@ -1,58 +1,37 @@
 """Conditions for filters and paths: comparisons, nested with `all`, `any` and `not`."""
 
 import operator
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from zapcore.comparisons import equal, find_equal, folded, numbers_to_compare
 from zapcore.errors import Invalid, Problem
 from zapcore.mappings import InvalidMapping, MappingError, Reference, compile_template
 from zapcore.mappings.budget import Budget, Evaluate
-from zapcore.numbers import parse_number, plain_number
+from zapcore.numbers import NUMBER_TYPES, read_amount
 from zapcore.problems import join_field, problems_under, suggest
 from zapcore.times import parse_time
-from zapcore.values import MISSING, as_text, as_truth, is_empty, show
+from zapcore.values import MISSING, as_text, as_truth, is_blank, is_empty, show
 
 Compare = Callable[[Any, Any], bool]
-_NUMBERS = (int, float)
-
-
-def _equal(left: Any, right: Any, *, any_case: bool = False) -> bool:
-    if left is MISSING or right is MISSING:
-        return left is None or right is None
-    if type(left) is type(right):
-        if isinstance(left, list):
-            return len(left) == len(right) and all(map(_equal, left, right, strict=False))
-        if isinstance(left, dict):
-            return left.keys() == right.keys() and all(_equal(left[k], right[k]) for k in left)
-        if any_case and isinstance(left, str):
-            return bool(left.casefold() == right.casefold())
-        return bool(left == right)
-    if type(left) in _NUMBERS or type(right) in _NUMBERS:
-        return plain_number(left) == plain_number(right)
-    if {type(left), type(right)} == {bool, str}:  # forms and queries have only text
-        return as_text(left).lower() == as_text(right).lower()
-    return False
-
-
-def _is_blank(value: Any) -> bool:
-    return value is MISSING or value is None or (isinstance(value, str) and not value.strip())
+# In "$900, $1,200" one comma is part of a number.
+_BETWEEN_SPACED_CHOICES = re.compile(r"(?<![0-9]),|,(?![0-9]{3}(?![0-9]))")
 
 
 def _by_number(compare: Compare) -> Compare:
     def holds(left: Any, right: Any) -> bool:
-        if type(left) in _NUMBERS and type(right) in _NUMBERS:
+        if type(left) is type(right) and type(left) in NUMBER_TYPES:
             return compare(left, right)
-        if _is_blank(left) or _is_blank(right):
-            return False
-        return compare(parse_number(left), parse_number(right))
+        return not (is_blank(left) or is_blank(right)) and compare(*numbers_to_compare(left, right))
 
     return holds
 
 
 def _by_time(compare: Compare) -> Compare:
     return lambda left, right: (
-        not (_is_blank(left) or _is_blank(right)) and compare(parse_time(left), parse_time(right))
+        not (is_blank(left) or is_blank(right)) and compare(parse_time(left), parse_time(right))
     )
 
 
@@ -60,7 +39,9 @@ def _by_text(compare: Compare) -> Compare:
     def holds(left: Any, right: Any) -> bool:
         if left is MISSING or left is None or right is MISSING or right is None:
             return False
-        return compare(as_text(left).casefold(), as_text(right).casefold())
+        if isinstance(right, list | dict):
+            raise ValueError(f"Text cannot be searched for {show(right)}. Use 'in' or 'any'.")
+        return compare(folded(as_text(left)), folded(as_text(right)))
 
     return holds
 
@@ -70,22 +51,31 @@ _has_text = _by_text(operator.contains)
 
 def _contains(left: Any, right: Any) -> bool:
     if isinstance(left, list):
-        return right is not MISSING and any(_equal(each, right, any_case=True) for each in left)
-    return _has_text(left, right)
+        return right is not MISSING and find_equal(right, left, any_case=True) is not MISSING
+    return _has_text(left, right) or (type(right) in NUMBER_TYPES and equal(left, right))
 
 
 def _is_in(left: Any, right: Any) -> bool:
     """Text on the right is a comma-separated list, so that "old" is not in "gold, silver"."""
     if isinstance(right, str):
-        right = [choice.strip() for choice in right.split(",")]
+        right = _choices_in(right)
     return right is not MISSING and _contains(right if isinstance(right, list) else [right], left)
+
+
+def _choices_in(text: str) -> list[str]:
+    if ", " in text:
+        return [choice.strip() for choice in _BETWEEN_SPACED_CHOICES.split(text)]
+    amount = read_amount(text, ".") or read_amount(text, ",")
+    if amount and (amount.unit or "." in text):
+        return [text]
+    return [choice.strip() for choice in text.split(",")]
 
 
 _ORDERINGS = ("gt", "gte", "lt", "lte")
 UNARY_OPERATORS = ("exists", "is_true", "is_false")
 OPERATORS: dict[str, Compare] = {
-    "eq": _equal,
-    "ne": lambda left, right: not _equal(left, right),
+    "eq": equal,
+    "ne": lambda left, right: not equal(left, right),
     "gt": _by_number(operator.gt),
     "gte": _by_number(operator.ge),
     "lt": _by_number(operator.lt),
@@ -216,7 +206,7 @@ def _fault_in_value(name: str, value: Any) -> str:
         return ""
     try:
         if name in _ORDERINGS:
-            parse_number(value)
+            numbers_to_compare(value, value)
         elif name in ("before", "after"):
             parse_time(value)
     except ValueError as error:

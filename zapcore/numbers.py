@@ -1,40 +1,63 @@
-"""Numbers as exact decimals, read from JSON or as people write them."""
+"""Numbers as exact decimals, read from JSON or as people write them: whole, or not at all."""
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
+from zapcore.currencies import CURRENCY, could_be_one_unit
 from zapcore.values import show
 
 MAX_DIGITS = 4000
+NUMBER_TYPES = (int, float, Decimal)
 
 _PLAIN = re.compile(r"[-+]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?")
 _WRITTEN = re.compile(
-    r"(?P<before>[^0-9.,]{0,8})(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?)(?P<after>[^0-9]{0,8})"
+    r"(?P<before>[^0-9]{0,10}?)(?P<digits>(?:(?<![a-z])[.,])?[0-9](?:[0-9.,' ]*[0-9])?)"
+    r"(?:[.,]--?)?(?P<after>[^0-9]{0,10})"  # 12,- is twelve exactly
 )
-_CURRENCY_LETTERS = re.compile(r"[A-Z]{3}|kr\.?|zł|Kč|Ft|")
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:_[0-9]{3})+|[1-9][0-9]?(?:_[0-9]{2})+_[0-9]{3}|[0-9]*")
+_UNIT = re.compile(f"{CURRENCY}|%")
+_AROUND = re.compile(r"[-+]?U?N|U[-+]N|U?\(U?NU?\)U?|[-+]?U?NUU?|U[-+]NU|U?NU?-U?")
+_GROUPED = re.compile(
+    r"[0-9]*|[1-9][0-9]{0,2}([.,' ])[0-9]{3}(?:\1[0-9]{3})*"
+    r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # lakhs and crores
+)
 _EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
-_LOOKALIKES = str.maketrans("\u2212\u2013\u2019", "--'")
+# Where these are written first, a comma is never the decimal mark.
+_COMMA_GROUPS = re.compile(r"[-+( ]*(?:(?:US|AU?|CA?|NZ|HK|S)?\$|[£¥₹₩]|USD|GBP|JPY|INR)")
+_UNUSUAL = re.compile(r"[^\x00-\x7f]")
+_LOOKALIKES = {
+    **dict.fromkeys("\u2212\u2013\u2011", "-"),
+    **dict.fromkeys("\u200b\u200e\u200f\u202a\u202c\ufeff", ""),
+    "\u2019": "'",
+}
+
+
+class Amount(NamedTuple):
+    number: Decimal
+    unit: str = ""  # a currency's sign or code, or %
+    mark: str = ""  # the decimal mark that its text shows to be in use
 
 
 class NotANumber(ValueError):
-    pass
+    def __init__(self, value: Any) -> None:
+        super().__init__(f"{show(value)} is not a number.")
 
 
 class AmbiguousNumber(ValueError):
     def __init__(self, text: str, function: str) -> None:
+        call = "sort(decimal=" if function == "sort" else f"{function}("
         super().__init__(
             f"{show(text)} is ambiguous: its mark could be for thousands or for decimals. "
-            f'Name the decimal mark with {function}(".") or {function}(",").'
+            f'Name the decimal mark with {call}".") or {call}",").'
         )
         self.text = text
 
 
 def plain_number(value: Any) -> Decimal | None:
     """A JSON number, or text that spells one. None for anything else."""
-    if type(value) is int:
+    if type(value) is int or type(value) is Decimal:
         return Decimal(value)
     if type(value) is float:
         return Decimal(repr(value))
@@ -45,16 +68,73 @@ def plain_number(value: Any) -> Decimal | None:
 
 def parse_number(value: Any, decimal: str | None = None) -> Decimal:
     """Also reads "$1,234.50", "1.234,50 €" and "(12)". `decimal` names the decimal mark."""
+    return parse_amount(value, decimal).number
+
+
+def parse_amount(value: Any, decimal: str | None = None) -> Amount:
+    """A number to calculate with, and its currency."""
+    amount = read_amount(value, decimal)
+    if amount is None:
+        raise NotANumber(value)
+    if amount.unit == "%":
+        raise ValueError(
+            f"{show(value)} is not a number until you say how to take a percentage: "
+            'use replace("%"), and then divide(100) for a fraction.'
+        )
+    return amount
+
+
+def read_amount(value: Any, decimal: str | None = None) -> Amount | None:
+    """None if the value is no number. Raises ValueError if it could be either of two."""
     if decimal not in (None, ".", ","):
         raise ValueError('The decimal mark must be "." or ",".')
-    number = None if decimal == "," and isinstance(value, str) else plain_number(value)
-    if number is None and isinstance(value, str) and len(value) <= MAX_DIGITS:
-        number = _parse_written(value, decimal)
-    if number is None:
-        raise NotANumber(f"{show(value)} is not a number.")
-    if abs(number.adjusted()) >= MAX_DIGITS or len(number.as_tuple().digits) > MAX_DIGITS:
+    is_text = isinstance(value, str)
+    if (number := None if decimal == "," and is_text else plain_number(value)) is not None:
+        shows_mark = is_text and "." in value and not _EITHER_WAY.fullmatch(value.strip(" +-"))
+        amount = Amount(number, "", "." if shows_mark else "")
+    elif is_text and len(value) <= MAX_DIGITS and (written := _read_written(value, decimal)):
+        amount = written
+    else:
+        return None
+    if abs(amount.number.adjusted()) >= MAX_DIGITS or (
+        is_text and len(value) > MAX_DIGITS and len(amount.number.as_tuple().digits) > MAX_DIGITS
+    ):
         raise ValueError(f"A number can have at most {MAX_DIGITS:,} digits.")
-    return number
+    return amount
+
+
+def read_amounts(values: Sequence[Any], decimal: str | None, function: str) -> list[Amount | None]:
+    """A column of values, in which `1.234,56` shows how to read `1.200`."""
+    amounts: list[Amount | None] = []
+    unclear, bare = [], []
+    for index, value in enumerate(values):
+        try:
+            amount = read_amount(value, decimal)
+        except AmbiguousNumber:
+            amount = None
+            unclear.append(index)
+        if amount and not (amount.mark or decimal) and isinstance(value, str):
+            bare.append(index)
+        amounts.append(amount)
+    marks = {amount.mark for amount in amounts if amount and amount.mark}
+    dotted = [index for index in bare if _EITHER_WAY.fullmatch(values[index].strip(" +-"))]
+    # A program that writes 1.200 for a decimal would write 850.000 beside it, not 850.
+    if unclear or marks or len(dotted) < len(bare):
+        unclear += dotted
+    for index in unclear:
+        if len(marks) != 1:
+            raise AmbiguousNumber(values[index], function)
+        amounts[index] = read_amount(values[index], *marks)
+    check_one_unit([amount for amount in amounts if amount])
+    return amounts
+
+
+def check_one_unit(amounts: Sequence[Amount]) -> None:
+    units = {amount.unit for amount in amounts if amount.unit or amount.number}
+    if "%" in units and len(units) > 1:
+        raise ValueError('Percentages are mixed with other numbers. Use replace("%") on them.')
+    if not could_be_one_unit(units):
+        raise ValueError(f"The currencies differ: {', '.join(sorted(units - {''}))}.")
 
 
 def number_value(number: Decimal) -> int | float | str:
@@ -67,31 +147,51 @@ def number_value(number: Decimal) -> int | float | str:
     return nearest if Decimal(repr(nearest)) == number else f"{number:f}".rstrip("0")
 
 
-def _parse_written(value: str, decimal: str | None) -> Decimal | None:
-    text = unicodedata.normalize("NFKC", value).translate(_LOOKALIKES).strip()
-    if not (match := _WRITTEN.fullmatch(text)):
-        return None
-    around = match["before"] + match["after"]
-    symbols = [char for char in around if unicodedata.category(char) == "Sc"]
-    letters = "".join(char for char in around if char not in "+-() " and char not in symbols)
-    is_prefixed_symbol = symbols and letters.isupper() and letters in match["before"]  # R$, US$
-    if not (is_prefixed_symbol or _CURRENCY_LETTERS.fullmatch(letters)):
-        return None
-    signs = "".join(char for char in around if char in "+-()")
-    if signs not in ("", "+", "-", "()"):
-        return None
-    digits = match["digits"]
-    mark = decimal or _decimal_mark(digits, value)
-    whole, _, fraction = digits.partition(mark)
-    grouped = re.sub(r"[^0-9]", "_", whole)
-    if not _GROUPED.fullmatch(grouped) or (fraction and not fraction.isdigit()):
-        return None
-    sign = "-" if signs in ("-", "()") else ""
-    return Decimal(f"{sign}{grouped.replace('_', '')}.{fraction or 0}")
+def with_plain_digits(text: str) -> str:
+    """Digits, signs and spaces as ASCII has them. Unlike NFKC, it never makes 102 of 10²."""
+    return text if text.isascii() else _UNUSUAL.sub(_plain_character, text)
 
 
-def _decimal_mark(digits: str, value: str) -> str:
-    if _EITHER_WAY.fullmatch(digits):
+def _plain_character(found: re.Match[str]) -> str:
+    character = found[0]
+    if character.isdecimal():
+        return str(int(character))
+    if character.isspace():
+        return " "
+    if "\uff01" <= character <= "\uffe6":  # full-width forms
+        return unicodedata.normalize("NFKC", character)
+    return _LOOKALIKES.get(character, character)
+
+
+def _read_written(value: str, decimal: str | None) -> Amount | None:
+    if not (match := _WRITTEN.fullmatch(with_plain_digits(value).strip())):
+        return None
+    before, digits, after = match.group("before", "digits", "after")
+    units, shape = [], "N"
+    if before or after:
+        around = f"{before}\n{after}"
+        if not set(_UNIT.sub("", around)) <= set("\n +-()") or re.search("[A-Z]-$", before):
+            return None  # PEN-12 is a product
+        units = _UNIT.findall(around)
+        shape = _UNIT.sub("U", around).replace("\n", "N").replace(" ", "")
+        if not (_AROUND.fullmatch(shape) and could_be_one_unit(units)):
+            return None
+    shown = _decimal_mark(digits)
+    if shown is None and "," in digits and _COMMA_GROUPS.match(before):
+        shown = "."
+    if (mark := decimal or shown) is None:
         raise AmbiguousNumber(value, "to_number")
+    whole, _, fraction = digits.partition(mark or ".")
+    if not _GROUPED.fullmatch(whole) or (fraction and not fraction.isdigit()):
+        return None
+    sign = "-" if "-" in shape or "(" in shape else ""
+    number = Decimal(f"{sign}{re.sub('[^0-9]', '', whole)}.{fraction}")
+    return Amount(number, max(units, key=len, default=""), shown or "")
+
+
+def _decimal_mark(digits: str) -> str | None:
+    """Empty if the digits have no dot or comma, and None if theirs could be either."""
+    if _EITHER_WAY.fullmatch(digits):
+        return None
     last, other = (",", ".") if digits.rfind(",") > digits.rfind(".") else (".", ",")
-    return other if digits.count(last) > 1 else last
+    return {0: "", 1: last}.get(digits.count(last), other)

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from decimal import Decimal
 from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
-from dateutil import parser
-
+from zapcore.numbers import NUMBER_TYPES, with_plain_digits
 from zapcore.problems import suggest
-from zapcore.values import show
+from zapcore.values import as_text, show
+from zapcore.written_times import AmbiguousTime, NotATime, WrittenTime, has_clock, read_written
 
 UNIT_SECONDS = {
     **dict.fromkeys(("ms", "millisecond", "milliseconds"), 0.001),
@@ -25,15 +25,17 @@ UNIT_SECONDS = {
 _LONGEST_TEXT = 100
 _AMOUNT = r"(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)"
 _TERM = re.compile(rf"({_AMOUNT})\s*+([a-z]++)(?>(?:[\s,]|and)*)")
-_ISO_DURATION = re.compile(r"p([0-9.]+[wd])?(?:t((?:[0-9.]+[hms])+))?")
-_EPOCH = re.compile(r"-?[0-9]{9,13}(\.[0-9]+)?")
-_SERIAL = re.compile(r"[0-9]{5}(\.[0-9]+)?")
+_ISO_DURATION = re.compile(r"p((?:[0-9.]++[ymwd])*+)(?:t((?:[0-9.]++[hms])++))?")
+_DIGITS = re.compile(r"-?([0-9]+)(\.[0-9]+)?")
 _OFFSET = re.compile(r"(?:UTC|GMT)?\s*([-+])([0-9]{1,2})(?::?([0-5][0-9]))?", re.IGNORECASE)
-_NUMERIC_DATE = re.compile(
-    r"(?<![0-9:])([0-9]{1,4})([-/. ]) ?([0-9]{1,2})\2 ?([0-9]{1,4})(?![0-9:])"
+# Narrower than `fromisoformat`, which takes any character for the T, and a week for its Monday.
+_ISO = re.compile(
+    r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{8}|[0-9]{4}-?W[0-9]{2}-?[0-9])"
+    r"(?P<clock>T[0-9:.,]+(?:Z|[-+](?:0[0-9]|1[0-5])(?::?[0-5][0-9]){0,2})?"
+    r"| [0-9]{2}(?:[0-9]{2}){0,2}| 24:00(?::00)?)?"
 )
-# As in 9:30, 9 am, 9h30, 2027-02-01 09 or seconds since 1970.
-_TIME_OF_DAY = re.compile(r"(?i)[0-9](:|\s*[ap]\.?m|\s*h|T[0-9]|[0-9]{8})|[0-9]{4}-..-.. [0-9]")
+_UNIX_ZERO = datetime(1970, 1, 1, tzinfo=UTC)
+_YEAR_2100 = 4_102_444_800
 # Abbreviations that mean one offset. CST, IST, BST and others mean several.
 _ZONE_HOURS = {
     "UTC": 0, "UT": 0, "GMT": 0, "Z": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6,
@@ -64,7 +66,7 @@ def duration_terms(text: str) -> list[tuple[float, str]]:
     if re.fullmatch(_AMOUNT, text):
         return [(float(text), "s")]
     if iso := _ISO_DURATION.fullmatch(text):
-        text = "".join(iso.groups(""))
+        text = iso[1].replace("m", "mo") + (iso[2] or "")
     if _TERM.sub("", text):
         return []
     return [(float(amount), unit) for amount, unit in _TERM.findall(text)]
@@ -86,29 +88,35 @@ def parse_time(value: Any, *, zone: tzinfo = UTC, order: str | None = None) -> d
     """An aware time. `zone` is for text with no offset; `order` is "dmy", "mdy" or "ymd"."""
     if order not in (None, "dmy", "mdy", "ymd"):
         raise ValueError('The order must be "dmy", "mdy" or "ymd".')
-    text = str(value).strip() if type(value) in (str, int, float) else ""
-    if not 0 < len(text) <= _LONGEST_TEXT:
-        raise _not_a_time(value)
+    text = _text_of(value)
     try:
-        if _EPOCH.fullmatch(text) or value == 0:
-            seconds = float(text)
-            return datetime.fromtimestamp(seconds / 1000 if abs(seconds) >= 1e11 else seconds, zone)
-        if _SERIAL.fullmatch(text):
-            raise ValueError(
-                f"{show(value)} is not a date or time. If it is a spreadsheet's day number, "
-                'use parse_date(format="serial").'
-            )
-        moment = _parse_text(text, order)
-        moment = moment if moment.tzinfo else place_in_zone(moment, zone)
+        if digits := _DIGITS.fullmatch(text):
+            if (seconds := _unix_seconds(value, text, digits[1])) is not None:
+                return from_unix(seconds, zone)
+            text = _compact_time(text, order)
+        if iso := _ISO.fullmatch(text.upper()):
+            written = WrittenTime(_from_iso(iso[0], value), has_clock=bool(iso["clock"]))
+        else:
+            written = read_written(text, order)
+        moment = written.moment if written.moment.tzinfo else _in_its_zone(written, text, zone)
         moment.astimezone(UTC)  # out of range at the ends of the calendar
     except ArithmeticError:
-        raise _not_a_time(value) from None
+        raise NotATime(value) from None
     return moment
+
+
+def from_unix(seconds: Decimal, zone: tzinfo) -> datetime:
+    return (_UNIX_ZERO + timedelta(microseconds=int(seconds * 1_000_000))).astimezone(zone)
 
 
 def has_time_of_day(text: str) -> bool:
     """For text that `parse_time` reads, which gives midnight for a bare date."""
-    return _TIME_OF_DAY.search(text) is not None
+    text = with_plain_digits(text).strip()
+    if _DIGITS.fullmatch(text):
+        return len(text) not in (6, 8)
+    if iso := _ISO.fullmatch(text.upper()):
+        return bool(iso["clock"])
+    return has_clock(text)
 
 
 def replied_at(reply: Mapping[str, Any]) -> int:
@@ -121,6 +129,19 @@ def place_in_zone(wall_time: datetime, zone: tzinfo) -> datetime:
     return wall_time.replace(tzinfo=zone).astimezone(UTC).astimezone(zone)
 
 
+def read_clock_in(wall_time: datetime, zone: tzinfo) -> datetime:
+    """The one instant at which the zone's clocks show that time."""
+    first, second = (wall_time.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    if first.utcoffset() == second.utcoffset():
+        return first
+    shown = f"{wall_time:%Y-%m-%d %H:%M}"
+    if place_in_zone(wall_time, zone).replace(tzinfo=None) != wall_time:
+        raise ValueError(f"There is no {shown} in {zone}: the clocks skip it.")
+    raise AmbiguousTime(
+        shown, f"the clocks in {zone} show it twice. Add the offset {first:%:z} or {second:%:z}"
+    )
+
+
 def format_time(moment: datetime) -> str:
     return moment.isoformat().replace("+00:00", "Z")
 
@@ -129,79 +150,85 @@ def format_epoch(seconds: float) -> str:
     return format_time(datetime.fromtimestamp(int(seconds), UTC))
 
 
-def _parse_text(text: str, order: str | None) -> datetime:
-    with suppress(ValueError):
-        return datetime.fromisoformat(text)
-    written = _NUMERIC_DATE.sub(lambda date: _as_iso_date(date, order), text, count=1)
-    # dateutil reads GMT+2 as POSIX does, two hours behind. People mean ahead.
-    written = re.sub(r"\b(?:GMT|UTC) ?(?=[-+][0-9])| \([A-Za-z ]+\)$", "", written)
-    try:
-        # It fills gaps from a default, so two defaults show whether the date was whole.
-        first, second = (
-            parser.parse(written, default=datetime(*day), tzinfos=_named_zone)  # noqa: DTZ001
-            for day in ((2000, 1, 1), (2004, 3, 3))
-        )
-    except _UnclearZone as error:
+def _text_of(value: Any) -> str:
+    text = as_text(value).strip() if type(value) in (str, *NUMBER_TYPES) else ""
+    if not 0 < len(text) <= _LONGEST_TEXT:
+        raise NotATime(value)
+    return with_plain_digits(text) if type(value) is str else text.removesuffix(".0")
+
+
+def _unix_seconds(value: Any, text: str, whole: str) -> Decimal | None:
+    """None for digits that spell a date, as 202703041200 does."""
+    number, length = Decimal(text), len(whole)
+    if value == 0:
+        return number
+    if length == 5 and number > 0:
         raise ValueError(
-            f"{show(text)} is ambiguous: {error} is not one known time zone. "
-            "Replace it with an offset such as -06:00."
-        ) from None
-    except ValueError:
-        raise _not_a_time(text) from None
-    if first != second:
-        raise ValueError(f"{show(text)} is not a whole date. It needs a year, a month and a day.")
-    if f"{first.year:04}" not in written and not re.search(r"[0-9]{1,2}[- ][A-Za-z]{3}", written):
-        raise ValueError(f"{show(text)} is ambiguous. Write its year with four digits.")
-    return first
-
-
-def _as_iso_date(date: re.Match[str], order: str | None) -> str:
-    first, _, second, third = date.groups()
-    if len(first) == 4 or order == "ymd":
-        return f"{_full_year(first)}-{second:0>2}-{third:0>2}"
-    short_year = len(third) < 4
-    if order is None and (short_year or (first.lstrip("0") != second.lstrip("0"))):
-        if int(first) <= 12 and int(second) <= 12:
-            cause = "its day and month could be either way round"
-        else:
-            cause = "its year could be first or last" if short_year else ""
-        if cause:
-            raise ValueError(
-                f"{show(date.string)} is ambiguous: {cause}. "
-                'Name the order with parse_date("dmy") or parse_date("mdy").'
-            )
-    day_first = order == "dmy" or (order is None and int(first) > 12)
-    day, month = (first, second) if day_first else (second, first)
-    if int(month) > 12:
-        raise ValueError(f"{show(date.string)} is not a date: there is no month {month}.")
-    return f"{_full_year(third)}-{month:0>2}-{day:0>2}"
-
-
-def _full_year(digits: str) -> int:
-    year = int(digits)
-    return year if len(digits) > 2 else year + (1900 if year >= 69 else 2000)  # as POSIX does
-
-
-class _UnclearZone(Exception):
-    pass
-
-
-def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:
-    if offset is not None:
-        return timezone(timedelta(seconds=offset))
-    if name is None:
+            f"{show(value)} is not a date or time. If it is a spreadsheet's day number, "
+            'use parse_date(format="serial").'
+        )
+    starts_with_year = text.startswith(("19", "20"))
+    if text == whole and (length in (6, 8) or (length in (12, 14) and starts_with_year)):
         return None
-    if name not in _ZONE_HOURS:
-        raise _UnclearZone(name)
-    return timezone(timedelta(hours=_ZONE_HOURS[name]))
+    seconds = number / 1000 if length > 10 else number
+    if not 9 <= length <= 13 or whole.startswith("0"):
+        raise NotATime(value)
+    is_text = isinstance(value, str)
+    if (
+        abs(seconds) > _YEAR_2100
+        # These are as long as phone numbers, so only a whole day is taken for milliseconds.
+        or ((length == 11 or (length == 12 and is_text)) and seconds % 86400)
+        or (is_text and re.fullmatch(r"20[0-3].(0[1-9]|1[0-2])([0-2].|3[01])([01].|2[0-3])", text))
+    ):
+        raise AmbiguousTime(
+            value,
+            'it may not be a Unix time. Name its format, as in parse_date(format="unix"), '
+            '"unix_ms" or "YYYYMMDDHH"',
+        )
+    return seconds
+
+
+def _compact_time(digits: str, order: str | None) -> str:
+    if len(digits) > 8:
+        return f"{digits[:8]}T{digits[8:]}"
+    if order is None or (order == "ymd" and len(digits) == 8):
+        if len(digits) == 6 or not digits.startswith(("19", "20", "21", "9999")):
+            raise NotATime(digits)
+        return digits
+    if re.fullmatch(r"(19|20)..(0[1-9]|1[0-2])..", digits):  # no year begins with a month
+        return digits
+    return f"{digits[:2]}/{digits[2:4]}/{digits[4:]}"
+
+
+def _from_iso(text: str, value: Any) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise NotATime(value) from None
+
+
+def _in_its_zone(written: WrittenTime, text: str, zone: tzinfo) -> datetime:
+    wall_time, name = written.moment, written.zone
+    named: tzinfo | None = None
+    if name.upper() in _ZONE_HOURS:
+        named = timezone(timedelta(hours=_ZONE_HOURS[name.upper()]))
+    elif "/" in name:
+        named = parse_zone(name)
+    if written.offset:
+        moment = wall_time.replace(tzinfo=parse_zone(written.offset))
+        if named and moment.astimezone(named).utcoffset() != moment.utcoffset():
+            raise AmbiguousTime(text, f"{name} and the offset {written.offset} disagree")
+        return moment
+    if name and not named:
+        for fold in (0, 1):  # BST is clear to someone who has named Europe/London
+            if (moment := wall_time.replace(tzinfo=zone, fold=fold)).tzname() == name:
+                return moment
+        raise AmbiguousTime(
+            text, f"{name} is not one known time zone. Replace it with an offset such as -06:00"
+        )
+    return (read_clock_in if written.has_clock else place_in_zone)(wall_time, named or zone)
 
 
 @cache
 def _zone_names() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones()}
-
-
-def _not_a_time(value: Any) -> ValueError:
-    return ValueError(
-        f"{show(value)} is not a date or time. Write one like 2027-01-31 or 2027-01-31T09:00:00Z."
-    )

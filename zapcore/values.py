@@ -1,5 +1,6 @@
 """How JSON values are read as text, truth and size by mappings, conditions and functions."""
 
+from decimal import Decimal
 from enum import Enum
 from typing import Any, Final
 
@@ -19,8 +20,8 @@ class Missing(Enum):
 MISSING: Final = Missing.MISSING
 
 _TRUTH = {
-    **dict.fromkeys(("true", "yes", "on", "1"), True),
-    **dict.fromkeys(("false", "no", "off", "0"), False),
+    **dict.fromkeys(("true", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "n", "off", "0"), False),
 }
 
 
@@ -29,7 +30,10 @@ def as_text(value: Any) -> str:
         return value
     if value is None or value is MISSING:
         return ""
-    return dumps(value).decode()
+    text = dumps(value).decode()
+    if type(value) is Decimal or (type(value) is float and "e" in text):
+        return f"{Decimal(str(value)):f}"  # 0.000005, not 5e-6
+    return text
 
 
 def as_truth(value: Any) -> bool | None:
@@ -41,6 +45,10 @@ def as_truth(value: Any) -> bool | None:
 
 def is_empty(value: Any) -> bool:
     return value is MISSING or value is None or value == "" or value == []
+
+
+def is_blank(value: Any) -> bool:
+    return value is MISSING or value is None or (isinstance(value, str) and not value.strip())
 
 
 def show(value: Any) -> str:

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from zapcore.conditions import compile_condition
@@ -16,6 +18,31 @@ def holds(x, op, value=MISSING):
         (12.0, "eq", " 12.00", True),
         ("012", "eq", "12", False),
         ("9007199254740993", "eq", 9007199254740992, False),
+        ("$1,200.00", "eq", 1200, True),
+        ("$1,200", "eq", "1200", True),
+        ("1.200,00 €", "ne", 1200, False),
+        ("$5", "eq", "€5", False),
+        ("$5", "eq", "5.00 USD", True),
+        ("5%", "eq", 5, False),
+        ("12.5%", "gt", "9%", True),
+        ("1,234", "eq", 5, False),
+        ("007", "eq", "7", False),
+        ("+14155550100", "eq", "14155550100", False),
+        ("12e3", "eq", "12000", False),
+        ("INV-001", "eq", -1, False),
+        ("Jose\u0301", "eq", "José", True),
+        ("yes", "eq", True, True),
+        ("2027-03-04T10:00:00Z", "eq", "2027-03-04T11:00:00+01:00", True),
+        ("$1,200.00", "in", [900, 1200], True),
+        (1200, "in", "$900, $1,200.00", True),
+        (200, "in", "$900, $1,200.00", False),
+        (1, "in", "$1,200", False),
+        (200, "in", "100,200,300", True),
+        ("3.10", "in", "3.1, 3.10", True),
+        ("7", "in", ["007"], False),
+        (["$1,200.00"], "contains", 1200, True),
+        ("$1,200.00", "contains", 1200, True),
+        (0.000005, "starts_with", "0.0", True),
         ("Gold", "eq", "gold", False),
         ("Gold", "ne", "gold", True),
         (True, "eq", 1, False),
@@ -63,12 +90,28 @@ def test_operators(x, op, value, expected):
     [
         ("abc", "gt", 1, "not a number"),
         ("1,234", "gt", 1, "ambiguous"),
+        ("1,234", "eq", 1234, "ambiguous"),
+        ("1.200", "gt", "1.100,50", "ambiguous"),
+        ("3.10", "eq", "3.1", "two versions"),
+        ("€5", "gt", "$4", "currencies differ"),
+        ("12%", "gt", 10, "Percentages"),
+        ("a b", "contains", ["a"], "Use 'in' or 'any'"),
         ("01/02/2027", "before", "2027-01-15", "ambiguous"),
     ],
 )
 def test_a_value_that_cannot_be_ordered_is_a_fault(x, op, value, words):
     with pytest.raises(MappingError, match=r"\{\{x\}\}.*" + words):
         holds(x, op, value)
+
+
+def test_the_operators_agree_with_one_another():
+    amounts = [1200, 1200.0, "1200", "1200.00", "$1,200.00", "1 200,00", "(1,200.00)", -1200]
+    amounts += [0, "-0.00", 0.1, "0,10", 10**23, 1e23, 2**53 + 1, float(2**53)]
+    for a, b in product(amounts, repeat=2):
+        is_equal = holds(a, "eq", b)
+        assert [holds(a, "lt", b), is_equal, holds(a, "gt", b)].count(True) == 1, (a, b)
+        assert is_equal == (holds(a, "gte", b) and holds(a, "lte", b)) == holds(b, "eq", a)
+        assert is_equal == holds(a, "in", [b]) == holds([a], "contains", b) != holds(a, "ne", b)
 
 
 def test_conditions_nest_and_list_what_was_missing():

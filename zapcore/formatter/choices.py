@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from zapcore.comparisons import find_equal
 from zapcore.formatter.table import function
 from zapcore.values import MISSING, as_text, as_truth, is_empty
 
@@ -15,7 +16,10 @@ def default(value: Any, fallback: Any) -> Any:
 @function(takes_nothing=True)
 def lookup(value: Any, table: dict[str, Any], fallback: Any = MISSING) -> Any:
     """The table's entry for the value; else the fallback, or missing."""
-    return table.get(as_text(value), fallback)
+    key = as_text(value)
+    if key not in table and not is_empty(value):
+        key = find_equal(value, table)
+    return table.get(key, fallback)
 
 
 @function(takes_nothing=True)

@@ -1,7 +1,7 @@
 """Dates and times. Between functions and steps they are ISO 8601 text."""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any
 
@@ -10,21 +10,33 @@ from dateutil.relativedelta import relativedelta
 from zapcore.formatter.numbers import divide
 from zapcore.formatter.table import function
 from zapcore.numbers import parse_number
-from zapcore.times import UNIT_SECONDS, duration_terms, parse_time, place_in_zone
+from zapcore.times import (
+    UNIT_SECONDS,
+    duration_terms,
+    from_unix,
+    parse_time,
+    place_in_zone,
+    read_clock_in,
+)
 from zapcore.values import as_text, show
+from zapcore.written_times import full_year
 
 _LONGEST_FORMAT = 200
 _DAY = UNIT_SECONDS["d"]
-_SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)  # spreadsheets count days from here
+_SERIAL_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001 - spreadsheets count days from here
+_FIRST_SERIAL = 61  # before March 1900, Excel and Sheets disagree
 _UNIT_MONTHS = {
     **dict.fromkeys(("mo", "month", "months"), 1),
     **dict.fromkeys(("y", "yr", "year", "years"), 12),
 }
+_UNITS = UNIT_SECONDS.keys() | _UNIT_MONTHS.keys()
 _CODES = {
     "YYYY": "%Y", "YY": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%-m", "DD": "%d",
     "D": "%-d", "dddd": "%A", "ddd": "%a", "HH": "%H", "H": "%-H", "hh": "%I", "h": "%-I",
     "mm": "%M", "ss": "%S", "A": "%p", "ZZ": "%z", "z": "%Z", "T": "T",
 }  # fmt: skip
+_CODE = re.compile(r"%[-_0^#:]?(.?)", re.DOTALL)
+_CODE_LETTERS = frozenset("aAbBcCdDeFfgGhHIjklmMnpPrRsStTuUVwWxXyYzZ%")
 _TOKEN = re.compile(r"\[([^\]]*)\]|([A-Za-z])\2*")
 
 
@@ -39,26 +51,32 @@ def parse_date(
     value: Any, order: str | None = None, timezone: tzinfo = UTC, format: str | None = None
 ) -> datetime:
     """A time from text or a Unix timestamp. The order is dmy, mdy or ymd; the time zone is for
-    text that names none. The format `serial` reads a spreadsheet's day number."""
+    text that names none. The format can also be `unix`, `unix_ms` or, for a spreadsheet's day
+    number, `serial`."""
     if format is None:
         return parse_time(value, zone=timezone, order=order and order.lower())
+    if format in ("unix", "unix_ms"):
+        return from_unix(parse_number(value) / (1 if format == "unix" else 1000), timezone)
     if format == "serial":
-        seconds = round(parse_number(value) * int(_DAY))
-        return place_in_zone(_SERIAL_ZERO + timedelta(seconds=seconds), timezone)
-    codes = _as_codes(format).replace("%-", "%")
-    if not re.search("%[Yy]", codes):
-        raise ValueError(f"The format {show(format)} has no year.")
-    try:
-        moment = datetime.strptime(as_text(value).strip(), codes)  # noqa: DTZ007
-    except ValueError, re.error:
-        raise ValueError(f"{show(value)} does not fit the format {show(format)}.") from None
-    return moment if moment.tzinfo else place_in_zone(moment, timezone)
+        if (days := parse_number(value)) < _FIRST_SERIAL:
+            raise ValueError(f"{show(value)} is too small to be a spreadsheet's day number.")
+        moment = _SERIAL_ZERO + timedelta(seconds=round(days * int(_DAY)))
+    else:
+        moment = _read_by_format(as_text(value).strip(), format)
+    if moment.tzinfo:
+        return moment
+    return (place_in_zone if moment.time() == time() else read_clock_in)(moment, timezone)
 
 
 @function()
 def format_date(value: Any, format: str = "YYYY-MM-DD", timezone: tzinfo | None = None) -> str:
     """A time as text, by tokens such as `D MMM YYYY HH:mm` or by strftime codes."""
-    return _local_time(value, timezone).strftime(_as_codes(format))
+    moment = _local_time(value, timezone)
+
+    def own_seconds(code: re.Match[str]) -> str:  # the C library's %s ignores the offset
+        return str(to_timestamp(moment)) if code[1] == "s" else code[0]
+
+    return moment.strftime(_CODE.sub(own_seconds, _as_codes(format)))
 
 
 @function()
@@ -67,7 +85,8 @@ def shift_date(value: Any, by: str, timezone: tzinfo | None = None) -> datetime:
     moment = _local_time(value, timezone)
     sign = -1 if by.strip().startswith("-") else 1
     terms = duration_terms(re.sub(r"^\s*[-+]", "", by))
-    if not terms or any(unit not in UNIT_SECONDS | _UNIT_MONTHS for _, unit in terms):
+    is_unclear = re.fullmatch(r"[-+0-9.\s]*M?\s*", by) and any(amount for amount, _ in terms)
+    if is_unclear or not terms or any(unit not in _UNITS for _, unit in terms):
         raise ValueError(f"{show(by)} is not a shift. Write one like 2h, -1d or 1 month.")
     zone = moment.tzinfo or UTC
     for amount, unit in terms:
@@ -99,7 +118,7 @@ def to_timestamp(value: datetime) -> int:
 @function()
 def date_diff(value: datetime, since: datetime, unit: str = "days") -> Decimal:
     """How long after `since` the time is, in seconds, minutes, hours, days or weeks."""
-    if unit not in UNIT_SECONDS:
+    if unit not in UNIT_SECONDS or unit in _UNIT_MONTHS:
         raise ValueError("The unit must be seconds, minutes, hours, days or weeks.")
     seconds = (value.astimezone(UTC) - since.astimezone(UTC)).total_seconds()
     return divide(Decimal(repr(seconds)), Decimal(repr(UNIT_SECONDS[unit])))
@@ -107,6 +126,34 @@ def date_diff(value: datetime, since: datetime, unit: str = "days") -> Decimal:
 
 def _local_time(value: Any, zone: tzinfo | None) -> datetime:
     return parse_time(value, zone=zone).astimezone(zone) if zone else parse_time(value)
+
+
+def _read_by_format(text: str, format: str) -> datetime:
+    """strptime passes over what does not fit the rest, so that is checked here."""
+    codes = _as_codes(format).replace("%-", "%").replace("%F", "%Y-%m-%d")
+    used = set(_CODE.findall(codes))
+    if not used & set("YyGcxD"):
+        raise ValueError(f"The format {show(format)} has no year.")
+    if used & set("de") and not used & set("mbBh"):
+        raise ValueError(f"The format {show(format)} has no month. Write it as MM; mm is minutes.")
+    if "p" not in used:
+        codes = codes.replace("%I", "%H")  # or 12:30 would be half past midnight
+    misfit = ValueError(f"{show(text)} does not fit the format {show(format)}.")
+    try:
+        moment = datetime.strptime(text, codes)  # noqa: DTZ007
+    except ValueError, re.error:
+        raise misfit from None
+    if "y" in used:
+        full_year(f"{moment:%y}", text)
+    if "Z" in used and not moment.tzinfo:
+        moment = moment.replace(tzinfo=UTC)
+    words = text.lower().replace("gmt", "utc")
+    checked = used & set("aAp" if "z" in used else "aApZ")
+    if any(moment.strftime(f"%{code}").lower() not in words for code in checked):
+        raise misfit
+    if text.isdigit() and "f" not in used and moment.strftime(codes) != text:
+        raise misfit  # 2027111 is in January or November
+    return moment
 
 
 def _as_codes(format: str) -> str:
@@ -121,4 +168,7 @@ def _as_codes(format: str) -> str:
 
     if len(format) > _LONGEST_FORMAT:
         raise ValueError(f"A format can have at most {_LONGEST_FORMAT} characters.")
+    for found in _CODE.finditer(format):
+        if found[1] not in _CODE_LETTERS:
+            raise ValueError(f"The format has {show(found[0])}, which is no strftime code.")
     return format if "%" in format else _TOKEN.sub(code, format)

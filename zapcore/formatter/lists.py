@@ -1,14 +1,20 @@
 """Functions on lists and objects."""
 
+from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
+from zapcore.comparisons import find_equal, likeness, sort_keys
+from zapcore.formatter.keys import member_reader
 from zapcore.formatter.table import function
 from zapcore.numbers import plain_number
-from zapcore.values import MISSING, as_text, check_count, is_empty
+from zapcore.problems import suggest
+from zapcore.values import MISSING, as_text, check_count, is_blank, is_empty, show
 
 _in_key_order = msgspec.json.Encoder(order="sorted").encode
+_MOST_ALIKE = 20
 
 
 @function()
@@ -38,12 +44,11 @@ def last(value: list[Any]) -> Any:
 @function()
 def get(value: Any, key: Any) -> Any:
     """An object's member, or a list's element counted from 0 or back from -1."""
-    if isinstance(value, dict):
-        return value.get(as_text(key), MISSING)
-    index = plain_number(key)
-    if isinstance(value, list) and index is not None and -len(value) <= index < len(value):
-        return value[int(index)]
-    return MISSING
+    if isinstance(value, list) and (index := plain_number(key)) is not None:
+        if index != index.to_integral_value():
+            raise ValueError(f"{show(key)} is not a whole number.")
+        return value[int(index)] if -len(value) <= index < len(value) else MISSING
+    return member_reader(as_text(key))(value)
 
 
 @function()
@@ -55,20 +60,24 @@ def slice_(value: Any, start: int, end: int | None = None) -> Any:
 @function()
 def pluck(value: list[Any], key: str) -> list[Any]:
     """That member of each object in the list, with null where there is none."""
-    return [_member(element, key) for element in value]
+    return [None if member is MISSING else member for member in map(member_reader(key), value)]
 
 
 @function()
-def sort(value: list[Any], key: str | None = None) -> list[Any]:
-    """The list in order, or its objects by a member: numbers, then text in any case, then empty."""
-
-    def rank(element: Any) -> tuple[int, Any]:
-        member = element if key is None else _member(element, key)
-        if (number := plain_number(member)) is not None:
-            return 0, number
-        return 2 if is_empty(member) else 1, as_text(member).casefold()
-
-    return sorted(value, key=rank)
+def sort(
+    value: list[Any],
+    key: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+) -> list[Any]:
+    """The list in order, or its objects by a member: numbers, times, text in any case, empty."""
+    if date_order not in (None, "dmy", "mdy", "ymd"):
+        raise ValueError('The date order must be "dmy", "mdy" or "ymd".')
+    members = _members(value, key)
+    if len(members) > 1 and any(isinstance(member, dict) for member in members):
+        raise ValueError('Objects have no order. Name a member to sort by, as in sort("price").')
+    ranks = sort_keys(members, decimal, date_order)
+    return [value[index] for index in sorted(range(len(value)), key=ranks.__getitem__)]
 
 
 @function()
@@ -80,11 +89,21 @@ def reverse(value: list[Any]) -> list[Any]:
 @function()
 def unique(value: list[Any], key: str | None = None) -> list[Any]:
     """The first of each equal element, or of objects with an equal member."""
-    firsts: dict[bytes, Any] = {}
-    for element in value:
-        member = None if key is None else _member(element, key)
-        firsts.setdefault(_in_key_order(element if member is None else member), element)
-    return list(firsts.values())
+    firsts, seen = [], set()
+    kept: dict[Hashable, list[Any]] = {}
+    for element, member in zip(value, _members(value, key), strict=True):
+        # Two rows that both lack an email address are not the same person.
+        compared = element if is_blank(member) else member
+        if (spelling := _in_key_order(compared)) in seen:
+            continue
+        seen.add(spelling)
+        alike = kept.setdefault(likeness(compared), [])
+        with suppress(ValueError):  # in doubt, nothing is dropped
+            if find_equal(compared, alike[:_MOST_ALIKE]) is not MISSING:
+                continue
+        alike.append(compared)
+        firsts.append(element)
+    return firsts
 
 
 @function()
@@ -138,5 +157,11 @@ def merge(value: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
     return value | other
 
 
-def _member(element: Any, key: str) -> Any:
-    return element.get(key) if isinstance(element, dict) else None
+def _members(elements: list[Any], key: str | None) -> list[Any]:
+    if not key:
+        return elements
+    members = list(map(member_reader(key), elements))
+    if len(members) > 1 and all(member is MISSING for member in members):
+        names = elements[0] if isinstance(elements[0], dict) else ()
+        raise ValueError(f"Nothing in the list has {show(key)}.{suggest(key, names)}")
+    return members

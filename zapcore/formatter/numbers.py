@@ -6,8 +6,8 @@ from functools import reduce
 from typing import Any
 
 from zapcore.formatter.table import function
-from zapcore.numbers import MAX_DIGITS, parse_number
-from zapcore.values import MISSING, is_empty, show
+from zapcore.numbers import MAX_DIGITS, parse_number, read_amounts
+from zapcore.values import MISSING, is_blank, is_empty, show
 
 _EXACT = Context(prec=4 * MAX_DIGITS)
 _FLOAT_DIGITS = 15  # as many as a JSON number is sure to keep
@@ -99,28 +99,28 @@ def ceil(value: Decimal) -> Decimal:
 
 
 @function()
-def sum_(value: list[Any]) -> Decimal:
+def sum_(value: list[Any], decimal: str | None = None) -> Decimal:
     """The total of a list, leaving out empty elements."""
-    return reduce(_EXACT.add, _numbers_in(value), Decimal(0))
+    return reduce(_EXACT.add, _numbers_in(value, decimal, "sum"), Decimal(0))
 
 
 @function()
-def average(value: list[Any]) -> Any:
+def average(value: list[Any], decimal: str | None = None) -> Any:
     """The mean of a list, leaving out empty elements."""
-    count = sum(not is_empty(element) for element in value)
-    return divide(sum_(value), Decimal(count)) if count else MISSING
+    numbers = _numbers_in(value, decimal, "average")
+    return divide(reduce(_EXACT.add, numbers), Decimal(len(numbers))) if numbers else MISSING
 
 
 @function()
-def min_(value: list[Any]) -> Any:
+def min_(value: list[Any], decimal: str | None = None) -> Any:
     """The least number in a list."""
-    return min(_numbers_in(value), default=MISSING)
+    return min(_numbers_in(value, decimal, "min"), default=MISSING)
 
 
 @function()
-def max_(value: list[Any]) -> Any:
+def max_(value: list[Any], decimal: str | None = None) -> Any:
     """The greatest number in a list."""
-    return max(_numbers_in(value), default=MISSING)
+    return max(_numbers_in(value, decimal, "max"), default=MISSING)
 
 
 @function()
@@ -152,8 +152,12 @@ def currency(
     return sign + _SYMBOLS.get(code, f"{code} ") + amount.removeprefix("-")
 
 
-def _numbers_in(elements: list[Any]) -> list[Decimal]:
-    return [parse_number(element) for element in elements if not is_empty(element)]
+def _numbers_in(elements: list[Any], decimal: str | None, function: str) -> list[Decimal]:
+    present = [element for element in elements if not (is_empty(element) or is_blank(element))]
+    return [
+        amount.number if amount and amount.unit != "%" else parse_number(element, decimal)
+        for element, amount in zip(present, read_amounts(present, decimal, function), strict=True)
+    ]
 
 
 def _check_divisor(by: Decimal) -> None:

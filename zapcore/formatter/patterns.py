@@ -3,15 +3,17 @@
 import time
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import re2
 
+from zapcore.formatter.number_search import find_numbers
 from zapcore.formatter.table import function
 from zapcore.limits import Limit
-from zapcore.numbers import AmbiguousNumber, NotANumber, number_value, parse_number
+from zapcore.numbers import number_value
 from zapcore.timeslice import Timeslice
-from zapcore.values import MISSING, check_size, show
+from zapcore.values import LIST_LENGTH, MISSING, check_count, check_size, show
 
 PATTERN_WORK = Limit("ZAPCORE_MAX_PATTERN_WORK", 500_000_000)
 PATTERN_SECONDS = Limit("ZAPCORE_MAX_PATTERN_SECONDS", 2)
@@ -19,10 +21,6 @@ PATTERN_SECONDS = Limit("ZAPCORE_MAX_PATTERN_SECONDS", 2)
 _LETTER = r"\w\x{a1}-\x{1fff}"
 _EMAIL = rf"[{_LETTER}][{_LETTER}.%+'-]*@(?:[{_LETTER}-]+\.)+[{_LETTER}-]*[{_LETTER}]"
 _URL = r"""(?i)\b(?:https?://|www\.)[^\s<>"\x{a0}\x{201c}\x{201d}]+"""
-_NUMBER = (
-    r"(?:^|[^\w.,])([-\x{2212}][$\x{20ac}\x{a3}]?|\.)?(\d(?:[\d.,]|[\x{a0}\x{202f}'\x{2019}]\d)*)"
-    r"|(\d[\d.,]*)"
-)
 
 
 @function()
@@ -88,13 +86,15 @@ def extract_url(value: str) -> Any:
 @function()
 def extract_numbers(value: str, decimal: str | None = None) -> list[Any]:
     """Every number in the text. `decimal` names the decimal mark."""
-    return list(_numbers(value, decimal))
+    numbers = list(islice(find_numbers(value, decimal, whole=False), LIST_LENGTH + 1))
+    check_count(len(numbers))
+    return [number_value(number) for number in numbers]
 
 
 @function()
 def extract_number(value: str, decimal: str | None = None) -> Any:
     """The first number in the text. `decimal` names the decimal mark."""
-    return next(_numbers(value, decimal), MISSING)
+    return next(find_numbers(value, decimal, whole=True), MISSING)
 
 
 def _urls(text: str) -> Iterator[str]:
@@ -105,18 +105,6 @@ def _urls(text: str) -> Iterator[str]:
             trailing = len(url) - len(url.rstrip(closing))
             url = url[: len(url) - max(0, min(unpaired, trailing))]
         yield url.rstrip(".,;:!?'")
-
-
-def _numbers(text: str, decimal: str | None) -> Iterator[Any]:
-    for match in _matches(_NUMBER, text):
-        written = (match[1] or "") + (match[2] or match[3]).rstrip(".,")
-        try:
-            yield number_value(parse_number(written, decimal))
-        except AmbiguousNumber as error:
-            raise AmbiguousNumber(error.text, "extract_number") from None
-        except NotANumber:
-            # A version, date or list such as 1.2.3 is several numbers.
-            yield from (number_value(parse_number(run[0])) for run in _matches(r"\d+", written))
 
 
 def _wanted_part(match: Any) -> Any:

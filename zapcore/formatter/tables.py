@@ -10,7 +10,8 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from zapcore.files import is_file
-from zapcore.formatter.cells import defuse_cell
+from zapcore.formatter.cells import defuse_csv_cell
+from zapcore.formatter.keys import member_reader
 from zapcore.formatter.table import function
 from zapcore.timeslice import politely
 from zapcore.values import MAPPING_BYTES, as_text, check_count, check_size, show
@@ -69,7 +70,10 @@ def to_csv(value: list[Any], delimiter: str = ",", columns: list[Any] | None = N
     if value and all(isinstance(row, dict) for row in value):
         names = [as_text(name) for name in columns or {key: None for row in value for key in row}]
         check_count(len(names) * len(value))
-        rows = [names, *([row.get(name) for name in names] for row in value)]
+        readers = [member_reader(name) for name in names]
+        rows = [names, *([read(row) for read in readers] for row in value)]
+    elif any(isinstance(row, dict) for row in value):
+        raise ValueError("The list mixes objects with other values. Use compact if they are empty.")
     elif columns:
         rows.insert(0, columns)
     output = io.StringIO()
@@ -78,7 +82,7 @@ def to_csv(value: list[Any], delimiter: str = ",", columns: list[Any] | None = N
     for row in politely(rows):
         cells = []
         for cell in row:
-            cells.append(defuse_cell(as_text(cell)))
+            cells.append(defuse_csv_cell(as_text(cell)))
             size += len(cells[-1]) + 1
             check_size(size)
         writer.writerow(cells)

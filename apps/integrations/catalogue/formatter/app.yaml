@@ -735,6 +735,8 @@ actions:
     inputs:
       value:
         type: any
+      decimal:
+        type: text
     outputs:
       output:
         type: number
@@ -748,6 +750,8 @@ actions:
     inputs:
       value:
         type: any
+      decimal:
+        type: text
     outputs:
       output:
         type: any
@@ -761,6 +765,8 @@ actions:
     inputs:
       value:
         type: any
+      decimal:
+        type: text
     outputs:
       output:
         type: any
@@ -774,6 +780,8 @@ actions:
     inputs:
       value:
         type: any
+      decimal:
+        type: text
     outputs:
       output:
         type: any
@@ -835,7 +843,8 @@ actions:
   parse_date:
     name: Parse date
     description: A time from text or a Unix timestamp. The order is dmy, mdy or ymd; the time zone is
-      for text that names none. The format `serial` reads a spreadsheet's day number.
+      for text that names none. The format can also be `unix`, `unix_ms` or, for a spreadsheet's day number,
+      `serial`.
     inputs:
       value:
         type: any
@@ -1042,12 +1051,15 @@ actions:
     billed: false
   sort:
     name: Sort
-    description: 'The list in order, or its objects by a member: numbers, then text in any case, then
-      empty.'
+    description: 'The list in order, or its objects by a member: numbers, times, text in any case, empty.'
     inputs:
       value:
         type: any
       key:
+        type: text
+      decimal:
+        type: text
+      date_order:
         type: text
     outputs:
       output:

@@ -1,0 +1,42 @@
+"""The `key` that functions take: a member's name, or a path to it such as `lines[0].sku`."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from zapcore.values import MISSING, show
+
+_STEP = re.compile(r"""\[(?:'([^']*+)'|"([^"]*+)"|(-?[0-9]++))\]|\.([^.\[]++)""")
+_INDEX = re.compile(r"-?[0-9]{1,9}")
+_MANY_VALUES = re.compile(r"\[[*?]|\.\*|\w\.\.\w")
+_LONGEST_PATH = 2000
+
+
+def member_reader(key: str) -> Callable[[Any], Any]:
+    """What it returns gives MISSING for an element that has no such member."""
+    names = _names_in(key)
+
+    def read(element: Any) -> Any:
+        if isinstance(element, dict) and key in element:  # a column can be called "No."
+            return element[key]
+        if not names and _MANY_VALUES.search(key):
+            raise ValueError(f"The key {show(key)} must lead to one value, as lines[0].sku does.")
+        for name in names:
+            if isinstance(element, dict):
+                element = element.get(name, MISSING)
+            elif isinstance(element, list) and _INDEX.fullmatch(name):
+                index = int(name)
+                element = element[index] if -len(element) <= index < len(element) else MISSING
+            else:
+                return MISSING
+        return element if names else MISSING
+
+    return read
+
+
+def _names_in(key: str) -> list[str]:
+    path = re.sub(r"^[$@](?=[.\[])", "", key)
+    path = path if path.startswith((".", "[")) else f".{path}"
+    if len(path) > _LONGEST_PATH or _STEP.sub("", path) or ".*" in path:
+        return []
+    return ["".join(groups) for groups in _STEP.findall(path)]
