@@ -110,6 +110,8 @@ class NewTokenSerializer(serializers.Serializer[Any]):
 
 
 class TokensView(ApiView):
+    shows_credentials = True
+
     @extend_schema(
         operation_id="list_tokens", parameters=[PageQuery], responses=page_of(TokenSerializer)
     )

@@ -48,7 +48,8 @@ class RunsQuery(WorkflowRunsQuery):
 class RunsView(ApiView):
     def runs(self, zap_id: UUID | None, query: dict[str, Any]) -> Response:
         names = ("status", "since", "until", "search", "waiting_for")
-        wanted = RunFilter(zap_id=zap_id, **{name: query.get(name) or None for name in names})
+        given = {name: query.get(name) or None for name in names}
+        wanted = RunFilter(zap_id=zap_id, mask=self.mask, **given)
         position, limit = read_cursor(self.request)
         found = find_runs(
             account_id=self.actor.account_id,

@@ -4,14 +4,18 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from django.conf import settings
-from django.core import signing
 from django.db.models import Model, Q, QuerySet
+from django.utils.crypto import salted_hmac
+from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
 from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
 
+from zapcore import jsonio
 from zapcore.errors import Invalid, Problem
 
 
@@ -52,16 +56,23 @@ def read_cursor(request: Request) -> tuple[list[str] | None, int]:
     query = PageQuery(data=request.query_params)
     query.is_valid(raise_exception=True)
     limit, cursor = query.validated_data["limit"], query.validated_data.get("cursor")
-    # A cursor is signed for its path, so it only ever holds a position that we wrote.
+    if not cursor:
+        return None, limit
     try:
-        return signing.loads(cursor, salt=request.path) if cursor else None, limit
-    except signing.BadSignature:
+        return jsonio.loads(_cipher(request).decrypt(urlsafe_base64_decode(cursor), None)), limit
+    except InvalidTag, ValueError:
         raise Invalid(Problem("cursor", "This is not a cursor of this list.")) from None
 
 
 def link_after(request: Request, position: list[str]) -> str:
-    cursor = signing.dumps(position, salt=request.path)
+    cursor = urlsafe_base64_encode(_cipher(request).encrypt(jsonio.dumps(position), None))
     return replace_query_param(settings.ZAPCORE_URL + request.get_full_path(), "cursor", cursor)
+
+
+def _cipher(request: Request) -> AESSIV:
+    """A cursor holds only a position that we wrote for this list, and shows a viewer no id."""
+    route = request.resolver_match.route if request.resolver_match else request.path
+    return AESSIV(salted_hmac("zapcore.cursor", route, algorithm="sha256").digest())
 
 
 def newest_first[Stored: Model](request: Request, rows: QuerySet[Stored], by: str = "pk") -> Page:

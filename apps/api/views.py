@@ -17,7 +17,8 @@ from apps.accounts.throttle import check_api_rate
 from apps.api.bodies import read_body, release_body
 from apps.api.paging import Page, newest_first
 from apps.api.schema import generate_schema
-from apps.runs.history.links import without_links
+from apps.api.viewers import mask_response, unmask_request
+from apps.runs.history.masking import ViewerMask
 from zapcore import jsonio
 from zapcore.errors import MOST_PROBLEMS, Invalid, NotFound, Problem
 
@@ -28,7 +29,8 @@ class ApiView(APIView):
     Refusals become problems. Read the body with `body` or `json`, never `request.data`.
     """
 
-    _is_viewer = False
+    mask: ViewerMask | None = None  # for a viewer
+    shows_credentials = False  # even to a viewer
 
     @property
     def actor(self) -> Actor:
@@ -45,13 +47,18 @@ class ApiView(APIView):
 
     def check_permissions(self, request: Request) -> None:
         super().check_permissions(request)
-        self._is_viewer = self.actor.role == Role.VIEWER
+        if self.actor.role == Role.VIEWER:
+            self.mask = ViewerMask(self.actor.account_id)
+            unmask_request(self.mask, request._request, self.kwargs)
 
     def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
         response = super().finalize_response(request, response, *args, **kwargs)
-        if self._is_viewer:
-            written = response.render() if isinstance(response, Response) else response
-            response.content = without_links(written.content)
+        if self.mask:
+            if isinstance(response, Response):
+                if not self.shows_credentials:
+                    response.data = self.mask.data(response.data)
+                response.render()
+            mask_response(self.mask, response)
         return response
 
     def json(self) -> Any:

@@ -1,8 +1,7 @@
 """The base of every console view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -24,11 +23,13 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import Member, Role
 from apps.api.paging import Page, newest_first
 from apps.api.problems import status_of
+from apps.api.viewers import mask_response, unmask_request
 from apps.console.sessions import choose_account, memberships
-from apps.runs.history.links import without_links
+from apps.runs.history.masking import ViewerMask
 from zapcore.db import DATABASE_DOWN
 from zapcore.errors import Forbidden, Invalid, NotFound, Problem, Refusal, Unavailable
 from zapcore.outages import report_outage
+from zapcore.yamlio import dump_document
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -41,7 +42,7 @@ class OpenView(View):
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         try:
-            response = self.answer(partial(super().dispatch, request, *args, **kwargs))
+            response = self.answer(lambda: View.dispatch(self, request, *args, **self.kwargs))
         except Refusal as refusal:
             response = self._refuse(refusal)
         except Exception as error:
@@ -129,7 +130,23 @@ class ConsoleView(OpenView):
     role = Role.VIEWER  # the least that may open the page; the functions check changes themselves
     section = ""  # the navigation link to mark
     member: Member
-    members: list[Member]  # the user's, in every account
+    members: Sequence[Member] = ()  # the user's, in every account
+    mask: ViewerMask | None = None  # for a viewer
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        response = super().dispatch(request, *args, **kwargs)
+        for member in self.members:  # a page may have been looked for in each
+            if member.role == Role.VIEWER and isinstance(response, HttpResponse):
+                mask_response(ViewerMask(member.account_id), response)
+        return response
+
+    def shown[T](self, data: T) -> T:
+        """As much of a Zap's or a run's data as this member may see."""
+        return self.mask.data(data) if self.mask else data
+
+    def shown_as_text(self, data: Any, typed: str) -> str:
+        shown = self.shown(data)
+        return typed if typed and shown == data else dump_document(shown)
 
     @property
     def actor(self) -> Actor:
@@ -162,9 +179,10 @@ class ConsoleView(OpenView):
     def _answer_as(self, member: Member, handler: Callable[[], Any]) -> HttpResponseBase:
         self.member = member
         self.actor.require(self.role)
+        self.mask = None if self.can_edit else ViewerMask(member.account_id)
+        if self.mask:
+            unmask_request(self.mask, self.request, self.kwargs)
         response: HttpResponseBase = handler()
-        if not self.can_edit and isinstance(response, HttpResponse):
-            response.content = without_links(response.content)
         return response
 
     def _find_elsewhere(self, handler: Callable[[], Any]) -> HttpResponseBase | None:

@@ -186,6 +186,8 @@ def faults(key, rule, visitor):
     may_read = visitor.name in ROLES or (visitor.name == rule.who == "staff")
     if MARK in text and not may_read:
         yield "showed the account's data"
+    if visitor.name == "viewer" and str(visitor.objects["zap_id"]) in text:
+        yield "showed a Zap's id, which is its hook URL"
     if writes and (status >= 400 or key.startswith("GET")):
         yield f"wrote although it changes nothing: {writes[0][:60]}"
     audited = any("accounts_auditentry" in sql for sql in writes)

@@ -206,7 +206,7 @@ def test_a_long_comparison_is_right_even_when_its_time_is_up(monkeypatch, second
     monkeypatch.setattr(source, "_COMPARING_SECONDS", seconds)
     before = [f"line: {number}" for number in range(3000)]
     after = [line + "!" * (number % 1000 == 7) for number, line in enumerate(before)]
-    lines = list(source.compare(*(ZapVersion(source="\n".join(each)) for each in (before, after))))
+    lines = list(source.compare("\n".join(before), "\n".join(after)))
     assert [line.text for line in lines if line.kind != "added"] == before
     assert [line.text for line in lines if line.kind != "removed"] == after
     assert sum(line.kind != "same" for line in lines) == changed

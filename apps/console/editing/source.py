@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from apps.zaps.models import ZapVersion
 from zapcore import jsonio
 from zapcore.errors import Invalid, Problem, Refusal
 from zapcore.timeslice import Timeslice
-from zapcore.yamlio import dump_document
 
 _SAYS_LINE = re.compile(r"\b[Ll]ine (\d+)")
 _INDEX = re.compile(r"\[(\d+)\]")
@@ -109,11 +107,8 @@ class _Matcher(difflib.SequenceMatcher[str]):
         return super().find_longest_match(*bounds, **named)
 
 
-def compare(old: ZapVersion, new: ZapVersion) -> Iterator[DiffLine]:
-    texts = [old.source, new.source]
-    if not all(texts):  # or every line whose layout differs would show as changed
-        texts = [dump_document(each.read_definition()) for each in (old, new)]
-    before, after = map(str.splitlines, texts)
+def compare(old: str, new: str) -> Iterator[DiffLine]:
+    before, after = old.splitlines(), new.splitlines()
     if max(len(before), len(after)) > _MOST_LINES_COMPARED:
         yield DiffLine("gap", f"Versions over {_MOST_LINES_COMPARED:,} lines are not compared.")
         yield from (DiffLine("same", line) for line in after)

@@ -12,7 +12,6 @@ from apps.console.editing.source import read_source
 from apps.console.views import ConsoleView
 from apps.lifecycle.variables import replace_vars
 from zapcore.errors import Conflict, Invalid, Problem, TooLarge
-from zapcore.yamlio import dump_document
 
 
 class TokenForm(forms.Form):
@@ -29,8 +28,8 @@ class Vars(ConsoleView):
         source = variables.get_source(account_id=self.actor.account_id)
         if not values:
             return self.render("vars", source=source)
-        fields = fields_in(values, "vars")
-        return self.render("vars", source=source or dump_document(values), fields=fields)
+        fields = fields_in(self.shown(values), "vars")
+        return self.render("vars", source=self.shown_as_text(values, source), fields=fields)
 
     def post(self, request: HttpRequest) -> HttpResponse:
         self.actor.require(Role.EDITOR)

@@ -24,7 +24,6 @@ from apps.zaps.services import get_zap
 from zapcore.errors import Conflict, Forbidden, NotFound, Refusal
 from zapcore.flow.plan import Action, all_steps
 from zapcore.ids import parse_id
-from zapcore.yamlio import dump_document
 
 _PAUSES = {
     "owner": "A member paused it.",
@@ -103,7 +102,7 @@ class Check(EditorView):
 class OneZap(EditorView):
     def get(self, request: HttpRequest, zap_id: UUID) -> HttpResponse:
         zap = get_zap(actor=self.actor, zap_id=zap_id)
-        source = zap.version.source or dump_document(zap.version.read_definition())
+        source = self.shown_as_text(zap.version.read_definition(), zap.version.source)
         review = self.review(source) if plan_if_valid(zap.version_id) else self.check(source, zap)
         return self.render("zap", **self._about(zap), **review)
 

@@ -1,6 +1,7 @@
 """History: the list of runs, and one run's timeline."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -105,7 +106,7 @@ class Runs(RunsView):
     def get(self, request: HttpRequest) -> HttpResponse:
         form = self.checked(RunFilterForm(request.GET))
         position = self.checked(PositionForm(request.GET)).cleaned_data
-        wanted, account_id = form.wanted(), self.actor.account_id
+        wanted, account_id = replace(form.wanted(), mask=self.mask), self.actor.account_id
         if (run_id := parse_id(wanted.search or "")) and self._exists(run_id):
             return redirect("console:run", run_id)
         zap = self.zap(wanted.zap_id) if wanted.zap_id else None
@@ -137,9 +138,10 @@ class Runs(RunsView):
 class OneRun(RunsView):
     def get(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
         timeline = Timeline(account_id=self.actor.account_id, run_id=run_id)
-        run, states = timeline.run, timeline.states
         start = self.checked(PositionForm(request.GET)).cleaned_data["start"] or 0
         end = start + PAGE_STEPS
+        run, steps = self.shown((timeline.run, timeline.steps(start, end)))
+        states = timeline.states
         troubles = ("failed",) if run.status == Status.CANCELLED else ("failed", "waiting")
         return self.render(
             "run",
@@ -153,7 +155,7 @@ class OneRun(RunsView):
                     _WAITS.get(step.waiting_for or ""),
                     state.name if step.waiting_for == _APPROVAL else None,
                 )
-                for step, state in zip(timeline.steps(start, end), states[start:end], strict=True)
+                for step, state in zip(steps, states[start:end], strict=True)
             ],
             start=start,
             earlier=max(0, start - PAGE_STEPS),

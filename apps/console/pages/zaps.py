@@ -18,7 +18,7 @@ from apps.runs.models import Hold
 from apps.runs.recovery.control import cancel_runs_of, release_flood
 from apps.triggers.hooks.addresses import rotate_hook
 from apps.triggers.polling import poll_now
-from apps.zaps.models import Status
+from apps.zaps.models import Status, ZapVersion
 from apps.zaps.services import get_zap, zaps_of
 from apps.zaps.versions import get_version
 
@@ -87,9 +87,16 @@ class Versions(ConsoleView):
             zap=zap,
             shown=shown,
             base=base,
-            lines=list(compare(base, shown)),
+            lines=list(compare(*self._texts(base, shown))),
             page=self.paginate(versions, by="number"),
         )
+
+    def _texts(self, *versions: ZapVersion) -> list[str]:
+        """Both as typed or neither, or every line whose layout differs would show as changed."""
+        texts = [self.shown_as_text(each.read_definition(), each.source) for each in versions]
+        if texts == [each.source for each in versions]:
+            return texts
+        return [self.shown_as_text(each.read_definition(), "") for each in versions]
 
 
 class Restore(ConsoleView):

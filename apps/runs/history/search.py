@@ -6,7 +6,7 @@ it found in that stretch, and where to go on from.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from django.db.models.expressions import Combinable
 from msgspec import UNSET
 
 from apps.runs.events import StoredEvent, decode_event, encode_event
-from apps.runs.history.links import without_links
+from apps.runs.history.masking import ViewerMask
 from apps.runs.history.reading import RunSummary, summarise
 from apps.runs.history.selection import STORED_BYTES
 from apps.runs.models import FINISHED, UNFINISHED, ArchivedRun, FinishedRun, Run, RunStep, Status
@@ -50,6 +50,8 @@ class RunFilter:
     until: datetime | None = None
     search: str | None = None  # in any case, in the trigger, the error or a step's data
     waiting_for: str | None = None
+    # A search sees only what its maker is shown, or a viewer could spell out the rest.
+    mask: ViewerMask | None = field(default=None, compare=False)
 
 
 class Found(NamedTuple):
@@ -133,27 +135,25 @@ def _matching(
         event, lines, error = stored[id_]
         waits = (decode_state(line).awaits for line in lines)
         is_waiting = not wanted.waiting_for or any(each == wanted.waiting_for for each in waits)
-        if is_waiting and (not needle or _holds(needle, event, lines, error)):
+        if is_waiting and (not needle or _holds(needle, event, lines, error, wanted.mask)):
             yield id_
 
 
-def _holds(needle: str, event: bytes, lines: list[bytes], error: str | None) -> bool:
-    if error and _shows(needle, error):
-        return True
-    if needle not in b"".join([event, *lines]).decode().casefold():
+def _holds(
+    needle: str, event: bytes, lines: list[bytes], error: str | None, mask: ViewerMask | None
+) -> bool:
+    if needle not in b"".join([event, *lines, jsonio.dumps(error)]).decode().casefold():
         return False
     # The stored text also has our own names and times, which must not match.
     arrival = decode_event(event)
-    data = [arrival.trigger, *(arrival.request or {}).values()]
+    data = [error, arrival.trigger, arrival.request]
     for state in map(decode_state, lines):
         data += [state.input, state.output, state.note, state.failure and state.failure.message]
         data += [each.message for each in state.tries]
-    return _shows(needle, [each for each in data if each is not None and each is not UNSET])
-
-
-def _shows(needle: str, value: object) -> bool:
-    """Not within a link, or a viewer could spell one out by searching for it."""
-    return needle in without_links(jsonio.dumps(value)).decode().casefold()
+    data = mask.data(data) if mask else data
+    data += (data.pop(2) or {}).values()
+    text = jsonio.dumps([each for each in data if each is not None and each is not UNSET])
+    return needle in (mask.text(text) if mask else text).decode().casefold()
 
 
 def _as_json(value: object) -> str:
