@@ -21,6 +21,7 @@ from apps.integrations.manifest import (
     ReplyRule,
     Request,
     Trigger,
+    Update,
 )
 from apps.integrations.manifest.base import Part
 from apps.integrations.runtime.compiled import find
@@ -128,7 +129,20 @@ def _action_faults(action: Action) -> Faults:
     code = action.inputs.get("code", Field())
     if action.script and (action.find or not (code.type == "python" and code.required)):
         yield "script", "This needs a required input `code` of type python, and no `find`."
+    if isinstance(action.update, Update):
+        yield from _update_faults(action.inputs, action.update)
     yield from _sample_faults(action)
+
+
+def _update_faults(inputs: dict[str, Field], update: Update) -> Faults:
+    for name in update.clear.keys() - inputs.keys():
+        yield "update.clear", no_such("input", name, inputs)
+    if update.clear and inputs["clear"].type != "list":
+        yield "inputs.clear", "In an update, this is the list of the fields to empty."
+    if (name := update.fields or "") and (
+        name not in update.clear or inputs.get(name, Field()).type != "object"
+    ):
+        yield "update.fields", "This must be an input of type object that is in `clear`."
 
 
 def _trigger_faults(app: App, trigger: Trigger) -> Faults:

@@ -81,6 +81,7 @@ def _trigger_note(trigger: Trigger) -> str:
 def _action_note(action: Action) -> str:
     notes = [
         action.find and "A search.",
+        bool(action.update) and "An [update](../zaps.md#updates): a blank changes nothing.",
         action.exclusive and f"Takes only one of {_quoted(action.exclusive)}.",
         _repeat_note(action),
     ]

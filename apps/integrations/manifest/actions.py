@@ -15,6 +15,13 @@ class Find(Part, frozen=True, kw_only=True):
     create: Name | None = None  # the action to perform, on the same input, if there is none
 
 
+class Update(Part, frozen=True, kw_only=True):
+    """Makes an action an update: a blank leaves its field alone, and the input `clear` empties."""
+
+    clear: dict[Name, Any] = {}  # what empties each input that can be, or each member of an object
+    fields: Name | None = None  # the object input whose members `clear` can name by themselves
+
+
 class Action(Part, frozen=True, kw_only=True):
     """A step. It is performed by its `request`, by its `code` or by the engine."""
 
@@ -27,6 +34,7 @@ class Action(Part, frozen=True, kw_only=True):
     script: bool = False  # the input `code` performs it, confined, on the input `data`
     engine: bool = False
     find: Find | None = None
+    update: Update | bool | None = None  # by default, see `updates.py`
     output: Any = None  # a template; by default the last reply's body, or a search's `item`
     outputs: dict[str, Field] = {}
     sample: Any = None

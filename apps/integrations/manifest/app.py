@@ -7,6 +7,7 @@ from apps.integrations.manifest.auth import ConnectionSpec
 from apps.integrations.manifest.base import Mapped, Name, Part
 from apps.integrations.manifest.requests import Ban, Choices, RateLimit, ReplyRule
 from apps.integrations.manifest.triggers import Delivery, Trigger
+from apps.integrations.manifest.updates import completed
 
 
 class App(Part, frozen=True, kw_only=True):
@@ -29,6 +30,10 @@ class App(Part, frozen=True, kw_only=True):
     choices: dict[Name, Choices] = {}
     triggers: dict[Name, Trigger] = {}
     actions: dict[Name, Action] = {}
+
+    def __post_init__(self) -> None:
+        actions = {key: completed(key, action) for key, action in self.actions.items()}
+        msgspec.structs.force_setattr(self, "actions", actions)
 
 
 def manifest_schema() -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from apps.integrations.library import app_keys
+from apps.integrations.manifest.updates import reads_as_update
 from apps.integrations.openapi.document import (
     Document,
     Node,
@@ -118,7 +119,7 @@ def _write_actions(
     for key, operation in operations.items():
         try:
             room.take("")
-            action = _action(document, shapes, security, operation)
+            action = _action(document, shapes, security, operation, key)
             action["request"]["url"] = server.prefix_for(operation) + action["request"]["url"]
             text = dump_documents([{"actions": {key: action}}]).removeprefix(_ACTIONS)
             room.take(text)
@@ -139,7 +140,9 @@ def _nothing_to_import(document: Document, message: str) -> Refusal:
     return Refusal(" ".join([message, *causes]))
 
 
-def _action(document: Document, shapes: Shapes, security: Security, operation: Operation) -> Node:
+def _action(
+    document: Document, shapes: Shapes, security: Security, operation: Operation, key: str
+) -> Node:
     if operation.method == "TRACE":
         raise Unsupported("TRACE would echo the credentials.")
     builder = RequestBuilder(document, shapes, operation)
@@ -169,7 +172,9 @@ def _action(document: Document, shapes: Shapes, security: Security, operation: O
         "request": builder.request,
         "outputs": outputs,
     }
-    return {key: value for key, value in action.items() if value} | {"sample": sample}
+    if reads_as_update(key, [operation.method]):
+        action["update"] = {"clear": {} if "clear" in builder.inputs else builder.clear}
+    return {part: value for part, value in action.items() if value} | {"sample": sample}
 
 
 class _Room:

@@ -53,6 +53,8 @@ class RequestBuilder:
         self._document, self._shapes, self._operation = document, shapes, operation
         self._names = Names()
         self.inputs: dict[str, Node] = {}
+        self.clear: Node = {}  # what would empty each field of the body that can be emptied
+        self._merges = False  # the body is a JSON Merge Patch, in which null removes
         self.request: Node = {"method": operation.method}
         self.is_keyed = False  # the spec says that the app takes an idempotency key
 
@@ -210,6 +212,7 @@ class RequestBuilder:
             return
         shape = self._shapes.of(content.node.get("schema"))
         is_open = "*" in content.essence
+        self._merges = "merge-patch" in content.essence
         section = {FORM: "form", MULTIPART: "multipart"}.get(content.essence, "body")
         if content.is_json or (is_open and shape.type in ("object", "array")):
             section = "json"
@@ -227,6 +230,8 @@ class RequestBuilder:
             whole = shape if section == "json" else Shape("object", properties=shape.properties)
             field = self._field(whole, body, required=required)
         self.request[section] = self._input("body", "request", field)
+        if field.get("type") in ("object", "list"):
+            self._note_clearing(section, shape)
 
     def _raw_field(self, content: Content, shape: Shape, body: Node) -> Node:
         escape = escape_for_content_type(content.media_type)
@@ -251,6 +256,24 @@ class RequestBuilder:
                 functions = self._encoding(section, member, object_in(encodings, name))
             where = "query" if section == "query" else "body"
             self._set(section, name, self._input(name, where, field, functions))
+            if where == "body":
+                self._note_clearing(section, member)
+
+    def _note_clearing(self, section: str, shape: Shape) -> None:
+        """Of the input that was declared last, as far as its schema allows an empty value."""
+        key, field = next(reversed(self.inputs.items()))
+        kind = field.get("type", "text")
+        is_nullable = True in (shape.facts.get("nullable"), shape.facts.get("x-nullable"))
+        if kind == "list":
+            self.clear[key] = []
+        elif kind == "object":
+            self.clear[key] = None
+        elif field.get("required") or kind == "file":
+            return
+        elif section == "json" and (is_nullable or self._merges):
+            self.clear[key] = None
+        elif kind == "text" and "choices" not in field:
+            self.clear[key] = ""
 
     def _encoding(self, section: str, member: Shape, encoding: Node) -> str:
         if encoding.get("style") == "deepObject":

@@ -18,7 +18,15 @@ _MOST_GROUPS = 8
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "file")
 _FACTS = (
     *("description", "format", "default", "example", "examples", "items", "readOnly"),
-    *("writeOnly", "maxLength", "pattern", "contentMediaType", "contentEncoding"),
+    *(
+        "nullable",
+        "x-nullable",
+        "writeOnly",
+        "maxLength",
+        "pattern",
+        "contentMediaType",
+        "contentEncoding",
+    ),
 )
 
 
@@ -89,7 +97,9 @@ class Shapes:
         if key not in self._alternatives:
             self._alternatives[key] = None
             shapes = [self.of(member, depth + 1) for member in group if not _is_null(member)]
-            self._alternatives[key] = _any_of(shapes) if shapes else None
+            either = self._alternatives[key] = _any_of(shapes) if shapes else None
+            if either and len(shapes) < len(group):
+                either.facts = either.facts | {"nullable": True}
         return self._alternatives[key]
 
     def _identity(self, schema: Any) -> int:
@@ -119,7 +129,8 @@ def _own_shape(schema: Node) -> Shape:
     required = [name for name in list_in(schema, "required") if isinstance(name, str)]
     return Shape(
         type=_common_type(types),
-        facts={name: schema[name] for name in _FACTS if schema.get(name) is not None},
+        facts={name: schema[name] for name in _FACTS if schema.get(name) is not None}
+        | ({"nullable": True} if "null" in declared else {}),
         choices=choices if 0 < len(choices) <= MOST_CHOICES else None,
         properties=dict(islice(properties.items(), MOST_PROPERTIES)),
         required=frozenset(required[:MOST_PROPERTIES]),

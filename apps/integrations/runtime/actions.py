@@ -7,10 +7,11 @@ from typing import Any
 from apps.integrations.calls import Caller
 from apps.integrations.confined import run_code_step
 from apps.integrations.inputs import check_inputs, paging_of
-from apps.integrations.manifest import Action, App, Find, Request
+from apps.integrations.manifest import Action, App, Find, Request, Update
 from apps.integrations.runtime.compiled import applies, find, output_of
 from apps.integrations.runtime.exchange import Answer, Exchange, operation
 from apps.integrations.runtime.paging import items_in, turn_to
+from apps.integrations.runtime.updates import check_update
 from zapcore.files import FileStore
 from zapcore.mappings import MISSING
 
@@ -28,7 +29,10 @@ def perform(
 ) -> Any:
     """The step's output."""
     action = app.actions[action_key]
-    input = check_inputs(action.inputs, input)
+    if isinstance(action.update, Update):
+        input = check_update(action.inputs, action.update, input)
+    else:
+        input = check_inputs(action.inputs, input)
     exchange = Exchange(app, caller, {"input": input, "idempotency_key": idempotency_key}, files)
     exchange.idempotent = True if action.find else action.idempotent  # a search only reads
     if action.request == "input":

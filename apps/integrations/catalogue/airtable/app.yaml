@@ -147,7 +147,7 @@ actions:
     idempotent: false
     inputs: &values
       <<: *table
-      fields: {type: object, required: true, help: Values by field name or id. Null clears one.}
+      fields: &by_name {type: object, required: true, help: Values by field name or id.}
       typecast:
         type: boolean
         default: true
@@ -160,10 +160,11 @@ actions:
 
   update_record:
     name: Update a record
-    description: Fields that are not given stay as they are.
+    update: &update {clear: {fields: null}, fields: fields}
     idempotent: true
     inputs:
       <<: *values
+      fields: {<<: *by_name, required: false}
       record_id: &id {required: true, pattern: "rec[A-Za-z0-9]+"}
     request:
       method: PATCH
@@ -174,6 +175,7 @@ actions:
   upsert_record:
     name: Create or update a record
     description: It fails if several records match.
+    update: *update
     idempotent: true
     inputs:
       <<: *values

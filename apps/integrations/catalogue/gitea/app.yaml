@@ -208,7 +208,7 @@ actions:
 
   update_issue:
     name: Update an issue
-    description: Inputs that are left out stay as they are.
+    update: {clear: {body: ""}}
     idempotent: true
     inputs:
       <<: &one_issue

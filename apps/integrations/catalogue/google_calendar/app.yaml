@@ -202,7 +202,8 @@ actions:
 
   update_event:
     name: Update an event
-    description: What is not given stays, and so do the guests. A new `start` alone keeps the length.
+    description: New attendees join the guests. A new `start` alone keeps the length.
+    update: {clear: {summary: null, description: null, location: null, attendees: []}}
     idempotent: true
     exclusive: [end, duration]
     inputs:

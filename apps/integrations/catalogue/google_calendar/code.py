@@ -41,6 +41,8 @@ def update_event(context: Context) -> Any:
         guests = {each["email"].lower(): each for each in current().get("attendees", [])}
         added = [each for each in event["attendees"] if each["email"].lower() not in guests]
         event["attendees"] = [*guests.values(), *added]
+    # Those that are to be cleared. A patch deletes a field that is null.
+    event |= {name: input[name] for name in (*_TEXTS, "attendees") if not input.get(name, True)}
     if input.get("start"):
         length = None if input.get("end") or input.get("duration") else _length_of(current())
         times = _times(context, length)

@@ -90,7 +90,7 @@ triggers:
     inputs:
       spreadsheet: &spreadsheet {required: true, choices_from: spreadsheets, help: Its id or its address.}
       sheet: &sheet {required: true, choices_from: sheets, help: The name of the tab.}
-      header_row: &header_row {type: integer, help: "By default it is found. With 0, columns go by their letters."}
+      header_row: &header_row {type: integer, help: "Needed only if it is in doubt. With 0, columns go by their letters."}
       key_column: &key_column {choices_from: columns, help: "A column that tells rows apart. Without one, contents are compared."}
       ready_column: {choices_from: columns, help: A row fires when this cell is filled in or ticked.}
     poll: {code: new_rows, order: oldest_first, output: "{{item.row}}"}
@@ -135,7 +135,7 @@ actions:
 
   update_row:
     name: Update a row
-    description: Columns that are not given keep their cells. Empty text clears a cell.
+    update: &update {clear: {values: ""}, fields: values}
     idempotent: true
     inputs:
       <<: *tab
@@ -148,6 +148,7 @@ actions:
   upsert_row:
     name: Update or add a row
     description: Updates the first row that matches, so a retry adds no second one.
+    update: *update
     idempotent: true
     inputs:
       <<: *tab

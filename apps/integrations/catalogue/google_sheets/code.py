@@ -134,8 +134,7 @@ def update_row(context: Context) -> dict[str, Any]:
     table, number = tab.top_of_table(context), context.input["row_number"]
     if number <= table.header_row:
         raise FailError(f"Row {number} is not below the header, which is row {table.header_row}.")
-    row = _row(table, context.input.get("values"), context.input.get("typed"))
-    tab.overwrite(context, number, row, typed=_has_typed(context))
+    _change(context, table, number)
     return {"row_number": number}
 
 
@@ -143,10 +142,16 @@ def upsert_row(context: Context) -> dict[str, Any]:
     table, input = tab.whole_table(context), context.input
     values, typed = input.get("values") or {}, _has_typed(context)
     if numbers := table.find(input["column"], input["value"]):
-        tab.overwrite(context, numbers[0], _row(table, values, input.get("typed")), typed=typed)
+        _change(context, table, numbers[0])
         return {"row_number": numbers[0], "created": False}
-    row = _row(table, {input["column"]: input["value"], **values}, input.get("typed"))
+    given = {name: value for name, value in values.items() if value != ""}
+    row = _row(table, {input["column"]: input["value"], **given}, input.get("typed"))
     return {"row_number": tab.append(context, table, [row], typed=typed), "created": True}
+
+
+def _change(context: Context, table: Table, number: int) -> None:
+    if row := _row(table, context.input["values"], context.input.get("typed")):
+        tab.overwrite(context, number, row, typed=_has_typed(context))
 
 
 def _has_typed(context: Context) -> bool:
@@ -163,9 +168,7 @@ def _row(table: Table, values: dict[str, Any] | None, typed: dict[str, Any] | No
                 # Where Google reads the row as typed, an apostrophe keeps a cell as it is.
                 guarded = typed and as_is and isinstance(cell, str) and cell
                 cells[table.position(name)] = f"'{cell}" if guarded else cell
-    if not cells:
-        raise FailError("There is no value to write.")
-    return [cells.get(position) for position in range(max(cells) + 1)]
+    return [cells.get(position) for position in range(max(cells, default=-1) + 1)]
 
 
 def _is_ours(table: Table, name: str, value: Any) -> bool:

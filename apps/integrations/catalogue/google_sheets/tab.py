@@ -57,6 +57,8 @@ def _asked(context: Context) -> set[str]:
 
 def append(context: Context, table: Table, rows: list[list[Any]], *, typed: bool) -> int:
     """Returns the number of the first row. Google writes from the table's own first column."""
+    if not all(rows):
+        raise FailError("There is no value to write.")
     top, left = table.corner()
     left = min([left, *(at for row in rows for at, cell in enumerate(row) if cell is not None)])
     # Given more columns, it might take a block of cells further right for the table.

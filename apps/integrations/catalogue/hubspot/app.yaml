@@ -204,7 +204,8 @@ triggers:
 actions:
   upsert_contact:
     name: Create or update a contact
-    description: By email address. Blank inputs leave what HubSpot has.
+    description: By email address.
+    update: &properties_update {clear: {properties: ""}, fields: properties}
     idempotent: true
     inputs:
       email: &email {required: true, pattern: '\s*[^\s@]+@[^\s@]+\s*'}
@@ -251,12 +252,13 @@ actions:
 
   update_record:
     name: Update a contact, company or deal
+    update: *properties_update
     idempotent: true
     inputs:
       object: *object
       id: &id {required: true, pattern: "[0-9]+"}
-      properties: {<<: *others, help: By internal name. Blank values leave what HubSpot has.}
-      clear: {type: list, choices_from: properties, help: Properties to empty.}
+      properties: {<<: *others, help: By internal name.}
+      clear: {type: list, choices_from: properties, help: "Properties to empty, unless they are given a value."}
     code: update_record
     outputs: &any_fields {<<: *record_fields, properties: {type: object}}
     sample: *deal

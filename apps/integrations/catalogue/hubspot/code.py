@@ -69,7 +69,7 @@ def upsert_contact(context: Context) -> Record:
         update = partial(update, method="PATCH", json={"properties": changes})
     reply = update(accept=[404])
     if reply["status"] == 404:
-        new = {"properties": changes | {"email": email}}
+        new = {"properties": _filled(changes) | {"email": email}}
         reply = context.request(url=f"{OBJECTS}/contacts", json=new, accept=[409])
         if reply["status"] != 409:
             return {**reply["body"], "created": True}
@@ -100,8 +100,7 @@ def create_note(context: Context) -> Record:
 
 def update_record(context: Context) -> Record:
     input = context.input
-    cleared = dict.fromkeys(map(as_text, input.get("clear") or ()), "")
-    changes = cleared | _properties({"properties": input.get("properties")})
+    changes = _properties({"properties": input["properties"]})
     url = f"{OBJECTS}/{input['object']}/{input['id']}"
     if not changes:  # which HubSpot would refuse
         return dict(context.request(url=url)["body"])
@@ -147,18 +146,21 @@ def _create(context: Context, kind: str, properties: dict[str, str]) -> Record:
         for name, type_id in LINKS.get(kind, {}).items()
         if context.input.get(name)
     ]
-    record = {"properties": properties, "associations": associations}
+    record = {"properties": _filled(properties), "associations": associations}
     return dict(context.request(url=f"{OBJECTS}/{kind}", json=record)["body"])
 
 
 def _properties(input: Record) -> dict[str, str]:
-    """HubSpot takes empty text as an order to clear, so a blank cell is left out."""
     named = {name: value for name, value in input.items() if name != "properties"}
-    texts = (
-        (name, ";".join(map(as_text, value)) if isinstance(value, list) else as_text(value))
-        for name, value in (*(input.get("properties") or {}).items(), *named.items())
-    )
-    return {name: text for name, text in texts if text.strip()}
+    given = {name: value for name, value in named.items() if as_text(value).strip()}
+    return {
+        name: ";".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+        for name, value in ((input.get("properties") or {}) | given).items()
+    }
+
+
+def _filled(properties: dict[str, str]) -> dict[str, str]:
+    return {name: text for name, text in properties.items() if text.strip()}
 
 
 def _wanted(kind: str, extra: list[Any] | None) -> list[str]:

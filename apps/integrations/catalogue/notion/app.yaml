@@ -180,7 +180,7 @@ actions:
       title: {}
       properties: &values
         type: object
-        help: Plain values by name, converted to each property's type. Null or empty text clears one.
+        help: Plain values by name, converted to each property's type.
       <<: &body
         content: {help: "Plain text, with a blank line between paragraphs. Markdown and mentions stay text."}
         files: {type: list, help: Added below the content.}
@@ -190,6 +190,7 @@ actions:
   upsert_item:
     name: Create or update a database item
     description: Only a new one is given the content and files. It fails if several items match.
+    update: &update {clear: {title: "", properties: null}, fields: properties}
     idempotent: true
     inputs:
       <<: *item
@@ -199,7 +200,7 @@ actions:
 
   update_page:
     name: Update a page or item
-    description: Properties that are not given stay as they are.
+    update: *update
     idempotent: true
     inputs:
       page: *page_id

@@ -130,7 +130,8 @@ def _values(context: Context, schema: dict[str, Any]) -> dict[str, Any]:
     given = context.input.get("properties") or {}
     values = {property_called(name, schema): value for name, value in given.items()}
     if (title := context.input.get("title")) is not None:
-        values |= {name: title for name, each in schema.items() if each["type"] == "title"}
+        titles = {name: title for name, each in schema.items() if each["type"] == "title"}
+        values = values | titles if title else titles | values
     return values
 
 

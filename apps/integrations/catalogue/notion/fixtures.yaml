@@ -145,7 +145,7 @@ cases:
       - {send: &update "PATCH https://api.notion.com/v1/pages/33333333-3333-4333-8333-333333333333", json: {properties: {Name: *title}}, reply: *one}
     output: {<<: *page, created: false}
   - action: update_page
-    input: {<<: *on_page, properties: {Tags: null}, in_trash: false}
+    input: {<<: *on_page, clear: [Tags], in_trash: false}
     calls:
       - &get {send: "GET https://api.notion.com/v1/pages/33333333-3333-4333-8333-333333333333", reply: *one}
       - {send: *update, json: {properties: {Tags: {multi_select: []}}, in_trash: false}, reply: *one}

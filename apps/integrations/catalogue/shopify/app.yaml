@@ -360,7 +360,8 @@ triggers:
 actions:
   upsert_customer:
     name: Create or update a customer
-    description: The email decides which. Inputs that are left out stay as they are.
+    description: The email decides which.
+    update: {clear: {first_name: "", last_name: "", phone: null, note: ""}}
     idempotent: true
     inputs: {email: {required: true}, first_name: {}, last_name: {}, phone: {}, note: {}}
     request:
@@ -386,6 +387,7 @@ actions:
   upsert_product:
     name: Create or update a product
     description: The handle decides which. Set its price with `set_price`.
+    update: {clear: {description: "", vendor: "", product_type: ""}}
     idempotent: true
     inputs:
       handle: {required: true, help: The last part of the product's URL.}

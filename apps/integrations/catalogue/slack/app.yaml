@@ -406,6 +406,7 @@ actions:
 
   update_message:
     name: Change a message that the app sent
+    update: {}
     idempotent: true
     inputs:
       channel: *channel_id

@@ -373,7 +373,7 @@ actions:
 
   update_customer:
     name: Update a customer
-    description: An input that is empty text clears that field.
+    update: {clear: {email: "", name: "", phone: "", description: "", metadata: ""}}
     idempotent: true
     inputs:
       customer: &customer_input {required: true, choices_from: customers}

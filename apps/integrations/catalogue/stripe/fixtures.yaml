@@ -17,7 +17,7 @@ cases:
         reply: {json: &customer {id: cus_1}}
     output: *customer
   - action: update_customer
-    input: {customer: cus_1, phone: ""}
+    input: {customer: cus_1, name: "", clear: [phone]}
     calls: [{send: POST https://api.stripe.com/v1/customers/cus_1, headers: *once, form: {phone: ""}, reply: {json: *customer}}]
     output: *customer
   - action: find_customer

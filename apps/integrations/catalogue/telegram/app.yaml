@@ -206,6 +206,7 @@ actions:
   edit_message:
     name: Edit a message
     description: The message keeps only the buttons that are given.
+    update: {}
     idempotent: true
     inputs:
       chat_id: *chat

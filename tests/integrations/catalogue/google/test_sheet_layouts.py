@@ -84,12 +84,20 @@ def test_an_upsert_adds_once_and_then_updates_only_the_cells_given():
     match = {"column": "Email", "value": "bo@example.com"}
     made = step(sheet, "upsert_row", **match, values={"Name": "Bo", "City": "Oslo"})
     match["value"] = " BO@example.com"
-    again = step(sheet, "upsert_row", **match, values={"Seats": 10**17, "City": ""})
+    again = step(sheet, "upsert_row", **match, values={"Seats": 10**17, "Name": " "}, clear="city")
     assert (made, again) == (
         {"row_number": 4, "created": True},
         {"row_number": 4, "created": False},
     )
     assert sheet.rows[3] == ["Bo", "bo@example.com", "100000000000000000", ""]
+
+
+def test_an_update_of_nothing_but_blanks_writes_nothing_and_a_new_row_needs_a_value():
+    sheet = Spreadsheet(HEADER, ADA)
+    step(sheet, "update_row", row_number=2, values={"Name": ""}, typed={"City": None})
+    with pytest.raises(Interrupted, match="no value to write"):
+        step(sheet, "create_row", values={})
+    assert sheet.rows == [HEADER, ADA]
 
 
 def test_a_row_of_a_number_and_a_zero_is_found_by_either():
@@ -129,7 +137,6 @@ def test_searches_pass_over_the_header():
     [
         ({"values": {"Emial": "x"}}, r"row 1, has no column called .Emial.*Email"),
         ({"values": {"Name": "x" * 50_001}}, "50,000 characters"),
-        ({"values": {}}, "no value to write"),
         ({"row_number": 1}, "not below the header"),
         ({"sheet": "Bo's"}, "no tab of that name"),
         ({"spreadsheet": "../drive"}, "neither a spreadsheet's id nor its address"),
