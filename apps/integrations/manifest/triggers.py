@@ -7,6 +7,9 @@ from apps.integrations.manifest.fields import Field
 from apps.integrations.manifest.requests import Request
 from zapcore.signatures import Scheme
 
+Order = Literal["newest_first", "last_changed_first", "oldest_first", "unordered"]
+NEW_AT_TOP = ("newest_first", "last_changed_first")
+
 
 class Sync(Part, frozen=True, kw_only=True):
     """A cursor that is kept between polls. The request sees it as {{cursor}}."""
@@ -36,7 +39,8 @@ class Poll(Part, frozen=True, kw_only=True):
     items: Path = "$"
     id: Path | list[Path] = "id"  # in an item; several paths make one id together
     version: Path | None = None  # in an item: makes the trigger "new or updated"
-    order: Literal["newest_first", "oldest_first", "unordered"] = "newest_first"
+    aliases: Name | None = None  # a field that lists an item's keys: it is old if any was seen
+    order: Order | None = None  # by default it is worked out from the list
     sync: Sync | None = None
     when: When | None = None  # over `item` and `input`; other items are seen but do not fire
     detail: Request | Function | None = None  # each new `item` in full; a 404 or None drops it
@@ -77,6 +81,7 @@ class Delivery(Part, frozen=True, kw_only=True):
     handshakes: list[Handshake] = []
     events: Path | None = None  # in the body: the list, if one delivery holds several events
     event_id: Mapped | None = None  # a redelivery has the same
+    retried_for: Duration | None = None  # how long the app resends one that got no 2xx
     reply: FixedReply | None = None
     route: Route | None = None
 

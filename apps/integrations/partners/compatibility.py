@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from apps.integrations.manifest import Action, App, Field, Trigger
+from apps.integrations.manifest import Action, App, Field, Poll, Trigger
 from apps.integrations.partners.published import Published, Use, operation_of
 from zapcore.errors import Problem
 
@@ -53,15 +53,23 @@ def source_changes(old: Trigger, new: Trigger) -> Iterator[str]:
     if (bool(old.poll), bool(old.hook)) != (bool(new.poll), bool(new.hook)):
         yield "It gains or loses a poll or a hook"
     if old.poll and new.poll:
-        if (old.poll.id, old.poll.version) != (new.poll.id, new.poll.version):
+        if (old.poll.id, old.poll.version, old.poll.aliases) != (
+            new.poll.id,
+            new.poll.version,
+            new.poll.aliases,
+        ):
             yield _OTHER_IDS
-        if (old.poll.order, bool(old.poll.sync)) != (new.poll.order, bool(new.poll.sync)):
+        if _way_of_reading(old.poll) != _way_of_reading(new.poll):
             yield "Its order or its use of a cursor changes"
     if old.hook and new.hook:
         if (old.hook.ping, bool(old.hook.subscribe)) != (new.hook.ping, bool(new.hook.subscribe)):
             yield "Its hook is set up in another way"
         if not new.hook.keep.keys() <= old.hook.keep.keys():
             yield "Its hook keeps values that present subscriptions lack"
+
+
+def _way_of_reading(poll: Poll) -> tuple[str, bool]:
+    return poll.order or "newest_first", bool(poll.sync)
 
 
 def _gives_other_ids(old: Published, new: Published, event: str) -> bool:

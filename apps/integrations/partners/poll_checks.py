@@ -27,7 +27,7 @@ def poll_faults(source: Source, first: Page, second: Page, *, same_list: bool) -
     elif not _is_stable(source, first, second, same_list):
         yield "Ids must be stable, but an item had another id in the second poll."
     elif source.order != "unordered" and not _is_in_order(source, first, second):
-        order = source.order.replace("_", " ")
+        order = (source.order or "newest_first").replace("_", " ")
         yield f"Items must come {order}. If the app cannot sort them, give the poll its `order`."
 
 
@@ -56,11 +56,13 @@ def _without(key: str | None, item: Any) -> Any:
 
 
 def _is_in_order(source: Source, first: Page, second: Page) -> bool:
-    step = 1 if source.order == "newest_first" else -1
+    step = -1 if source.order == "oldest_first" else 1
     known = set(first.keys)
     is_old = [key in known for key in second.keys[::step]]
     if is_old != sorted(is_old):  # what is new must be at the new end
         return False
+    if source.order == "last_changed_first" and not source.poll.version:
+        return True
     items = first.items[::step]
     for path in [source.poll.version] if source.poll.version else _CREATED:
         with suppress(ValueError):

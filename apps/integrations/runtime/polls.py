@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any
@@ -13,9 +13,11 @@ from django.utils.http import parse_http_date_safe
 from apps.integrations.calls import Caller
 from apps.integrations.inputs import paging_of
 from apps.integrations.manifest import App, Paginate, Poll, Request
+from apps.integrations.manifest.triggers import NEW_AT_TOP, Order
 from apps.integrations.runtime.compiled import applies, finder, output_of, template, text_of
 from apps.integrations.runtime.exchange import Exchange, for_code, operation
 from apps.integrations.runtime.paging import first_page, items_in, next_page, turn_to
+from apps.integrations.runtime.sort_keys import sort_keys
 from sandbox.sdk import Listing
 from zapcore.errors import Invalid, Problem
 from zapcore.files import FileStore
@@ -38,6 +40,19 @@ class Page:
     cursor: Any = None  # for the next poll, once the walk ends; None keeps the one before
     etag: str | None = None
     unchanged: bool = False  # the list is as it was when the ETag was given, and was not read
+    aliases: list[list[str]] = field(default_factory=list)  # if any: other keys of each item
+
+    def sort_keys(self) -> dict[str, list[float]]:
+        """For the items that have an id."""
+        keyed = [pair for pair in zip(self.keys, self.items, strict=True) if pair[0] is not None]
+        ids = [str(key).partition(_SEPARATOR)[0] for key, _ in keyed]
+        return sort_keys(ids, [item for _, item in keyed])
+
+    def rises(self) -> bool:
+        return any(_is_sorted(values) for values in self.sort_keys().values())
+
+    def falls(self) -> bool:
+        return any(_is_sorted(values[::-1]) for values in self.sort_keys().values())
 
 
 class Source:
@@ -55,7 +70,7 @@ class Source:
         self.poll: Poll = poll
 
     @property
-    def order(self) -> str:
+    def order(self) -> Order | None:
         return self.poll.order
 
     @property
@@ -80,7 +95,7 @@ class Source:
             return Page([], [], cursor=self._next_cursor(exchange))
         paging = self._paging()
         # An unchanged first page says nothing of a list that grows at its other end.
-        speaks_for_all = poll.order == "newest_first" or paging is None or paging.by == "none"
+        speaks_for_all = poll.order in (None, *NEW_AT_TOP) or paging is None or paging.by == "none"
         if page is None:
             return self._read(
                 exchange, paging, first_page(paging), etag if speaks_for_all else None
@@ -136,7 +151,10 @@ class Source:
             reply, reader = exchange.call(parts, accept=accept, headers=headers)
         if reply.status in expired:
             raise CursorExpired
-        digest = sha256(reply.body).hexdigest()[:24]
+        # A full page may gain a link to a second, and keep its bytes.
+        digest = sha256(reply.body).hexdigest()[:24] + "+" * (
+            "next" in reply.headers.get("link", "")
+        )
         if reply.status == 304 or digest == known_digest:
             return Page([], [], etag=etag, unchanged=True)
         if poll.parse:
@@ -149,8 +167,24 @@ class Source:
         following = next_page(paging, page, reply, body, len(items))
         if poll.sync and poll.sync.when:
             items = [item for item in items if applies(poll.sync, {**context, "item": item})]
-        etag = f"{digest} {_condition(reply.headers)}"
-        return Page(items, self._keys(items), following, self._next_cursor(exchange), etag)
+        read = self._page(items, following, self._next_cursor(exchange))
+        # A 304 would hide that link, which matters unless new items show on this page.
+        by_header = paging is not None and paging.by == "link" and not paging.next
+        may_hide = by_header and not poll.order and len(items) > 1 and following is None
+        condition = _condition(reply.headers)
+        if condition and may_hide and (read.rises() or not read.falls()):
+            condition = ""
+        read.etag = f"{digest} {condition}"
+        return read
+
+    def _page(self, items: list[Any], next: Any = None, cursor: Any = None) -> Page:
+        if (name := self.poll.aliases) is None:
+            return Page(items, self._keys(items), next, cursor)
+        if not all(isinstance(item, dict) and isinstance(item.get(name), list) for item in items):
+            raise Invalid(Problem("", f"Each item must have a list of its keys as {name!r}."))
+        keys = [[as_text(key) for key in item.pop(name)] for item in items]
+        firsts = [each[0] if each else None for each in keys]
+        return Page(items, firsts, next, cursor, aliases=[each[1:] for each in keys])
 
     def _next_cursor(self, exchange: Exchange) -> Any:
         sync = self.poll.sync
@@ -165,7 +199,7 @@ class Source:
         except msgspec.ValidationError as error:
             message = f"The poll's code must return a list or a Listing: {error}."
             raise Invalid(Problem("", message)) from None
-        return Page(keys=self._keys(listing["items"]), **listing)
+        return self._page(**listing)
 
     def _keys(self, items: list[Any]) -> list[str | None]:
         poll = self.poll
@@ -204,8 +238,12 @@ def _described(items: str | None, id: str | None, version: str | None, order: An
         items=items or "$",
         id=id or "id",
         version=version,
-        order=order or "newest_first",
+        order=order or None,
     )
+
+
+def _is_sorted(values: list[float]) -> bool:
+    return bool(values) and values[0] < values[-1] and values == sorted(values)
 
 
 def _condition(headers: Mapping[str, str]) -> str:

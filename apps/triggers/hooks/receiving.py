@@ -16,6 +16,7 @@ from apps.triggers.hooks.reading import Incoming
 from apps.triggers.hooks.samples import keep_samples
 from apps.triggers.hooks.targets import Target, confirm, forget, get_target, no_such_hook
 from apps.triggers.polling import poll_soon
+from apps.triggers.subscriptions.records import ITEM_KEY_SECONDS
 from apps.zaps.models import ON, Status
 from zapcore.db import borrowed_connection
 from zapcore.errors import NotFound, Refusal, Unavailable
@@ -25,7 +26,6 @@ _ZAPS_AT_ONCE = 100
 _NOTHING = Admission([], 0)
 _DRAFT = "This Zap is a draft, so nothing was run. The request was kept as a sample."
 # Long enough for a backup poll to come round, also after a pause.
-_APP_DEDUPE_WINDOW = 30 * 24 * 3600
 
 
 def receive(zap_id: str, token: str, incoming: Incoming) -> Answer:
@@ -134,7 +134,7 @@ def _hear(target: Target, listener: Listener, incoming: Incoming) -> Answer:
 
 def deliver(target: Target, listener: Listener, reading: Reading) -> Admission:
     if not listener.pings:
-        return _admit(target, listener.events_in(reading), _APP_DEDUPE_WINDOW)
+        return _admit(target, listener.events_in(reading), ITEM_KEY_SECONDS)
     confirm(target)
     if listener.wanted_in(reading):
         with borrowed_connection():

@@ -12,6 +12,7 @@ from apps.connections.invoke import open_caller
 from apps.connections.partner_versions import version_for
 from apps.integrations.calls import Caller
 from apps.integrations.manifest import App
+from apps.integrations.manifest.triggers import Order
 from apps.integrations.partners.published import Published, Use
 from apps.integrations.partners.watching import WatchedSource
 from apps.integrations.registry import get_app
@@ -34,8 +35,8 @@ class SourceFeed:
     shared: Answers | None = None  # what the other Zaps of its group have been told already
 
     @property
-    def newest_first(self) -> bool:
-        return self.source.order == "newest_first"
+    def order(self) -> Order | None:
+        return self.source.order
 
     def fetch(self, token: Any) -> Page:
         etag = self.etag if token is None else None

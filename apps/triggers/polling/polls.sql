@@ -36,17 +36,19 @@ SELECT s.id, s.zap_id, s.account_id, s.app, s.event, s.connection_id, s.input, s
     (SELECT p.poll_interval FROM accounts_account a JOIN accounts_plan p ON p.name = a.plan_id
      WHERE a.id = s.account_id),
     s.interval, s.adaptive, s.slot, s.due_at, s.revision, s.walking, s.cursor, s.etag, s.digest,
-    s.found_at, s.error, s.failures, s.skips,
+    s.succeeded_at, s.found_at, s.error, s.failures, s.skips,
     %(now)s - (SELECT due_at FROM triggers_pollstate WHERE id = s.id)  -- as it was before
 FROM claimed s
-WHERE (SELECT status FROM zaps_zap WHERE id = s.zap_id) = 'active'
+WHERE (SELECT status FROM zaps_zap WHERE id = s.zap_id) IN (
+    'active', CASE WHEN s.backup THEN 'paused' END  -- as its hook is heard while it is paused
+)
 ORDER BY s.skips DESC;
 
 -- name: read
 SELECT s.id, s.zap_id, s.account_id, s.app, s.event, s.connection_id, s.input, s.backup,
     p.poll_interval,
     s.interval, s.adaptive, s.slot, s.due_at, s.revision, s.walking, s.cursor, s.etag, s.digest,
-    s.found_at, s.error, s.failures, s.skips
+    s.succeeded_at, s.found_at, s.error, s.failures, s.skips
 FROM triggers_pollstate s
 JOIN accounts_account a ON a.id = s.account_id
 JOIN accounts_plan p ON p.name = a.plan_id
@@ -83,8 +85,8 @@ SELECT version_id, revision FROM state;
 
 -- name: record
 -- A due time that has moved since the claim was set by a change notice or a later poll, and stays.
--- One that is already right is not rewritten, which spares the indexes. Marks hold only for the
--- seen set that they were checked against. While the list may lag a ping, polls are 10 s apart.
+-- One that is already right is not rewritten, which spares the indexes. A checkpoint holds only
+-- for the seen set that it was made with. While the list may lag a ping, polls are 10 s apart.
 UPDATE triggers_pollstate s
 SET due_at = CASE WHEN s.due_at = r.claimed_due_at AND abs(s.due_at - r.due_at) > 0.01
         THEN least(r.due_at, CASE WHEN r.succeeded_at < s.hurry_until THEN r.succeeded_at + 10 END)

@@ -6,21 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
+from apps.integrations.manifest.triggers import Order
 from apps.integrations.runtime.polls import Page
+from apps.triggers.polling.fingerprints import fingerprints_of, is_unchanged
 from apps.triggers.polling.seen import SEEN_IDS, Hash, SeenSet, hash_of
-from apps.triggers.polling.traits import has_any_trait
-from apps.triggers.polling.walk import WALK_BYTES, Leaf, Walk
+from apps.triggers.polling.walk import PRIMED_IDS, WALK_BYTES, PageRecord, Walk
 from zapcore import jsonio
 from zapcore.files import File, FileStore, NewFiles
 from zapcore.limits import MB, Limit
 from zapcore.outcomes import Fail, Interrupted, Setback, Throttled
 
-PRIMED_IDS = Limit("ZAPCORE_MAX_PRIMED_IDS", 10_000)
 PRIMING_SECONDS = Limit("ZAPCORE_MAX_PRIMING_SECONDS", 60)
 POLL_PAGES = Limit("ZAPCORE_MAX_POLL_PAGES", 100)
 POLL_SECONDS = Limit("ZAPCORE_MAX_POLL_SECONDS", 20)
 STAGED_BYTES = Limit("ZAPCORE_MAX_STAGED_BYTES", 4096 * MB)
 
+_ORDER_HINT = " If its newest items come first, say so with `order: newest_first`."
 NO_ID = "no id, and cannot fire without one. Check which field the trigger uses as id."
 
 
@@ -28,7 +29,7 @@ class Feed(Protocol):
     """A source's list as one poll sees it. Both methods raise Interrupted."""
 
     @property
-    def newest_first(self) -> bool: ...
+    def order(self) -> Order | None: ...
 
     def fetch(self, token: Any) -> Page: ...
 
@@ -54,10 +55,10 @@ class LostPlace(Exception):
 
 
 @dataclass(slots=True)
-class Progress:
+class PagesRead:
     """What one poll added to a walk."""
 
-    leaves: list[tuple[Leaf, dict[Hash, Found]]] = field(default_factory=list)
+    pages: list[tuple[PageRecord, dict[Hash, Found]]] = field(default_factory=list)
     setback: Setback | None = None  # what stopped it, after it had got somewhere
 
 
@@ -66,77 +67,93 @@ def describe_idless(count: int) -> str:
     return f"{items} {NO_ID}"
 
 
-def _leaf_of(token: Any, page: Page) -> Leaf:
+def _record_of(walk: Walk, token: Any, page: Page) -> PageRecord:
     hashes = [hash_of(key) for key in page.keys if key is not None]
-    return Leaf(token, page.next, hashes, page.cursor, idless=len(page.keys) - len(hashes))
+    return PageRecord(
+        token,
+        page.next,
+        hashes,
+        page.cursor,
+        idless=len(page.keys) - len(hashes),
+        unchanged=is_unchanged(page, walk.seen.fingerprints) if walk.seen.doubted else None,
+        sort_keys={} if walk.order else page.sort_keys(),
+        fingerprints={} if walk.pages else fingerprints_of(page),
+    )
+
+
+def _alias_hashes(page: Page) -> list[Hash]:
+    return [hash_of(alias) for aliases in page.aliases for alias in aliases]
 
 
 def prime(feed: Feed, clock: Callable[[], float] = time.monotonic) -> Primed:
     """Note what the source lists now, so that none of it fires."""
     deadline = clock() + PRIMING_SECONDS
     top = feed.fetch(None)
-    walk = _read_list(feed, top, lambda: clock() > deadline)
-    if len(walk.listed) > SEEN_IDS:
-        raise _too_many()
-    if not walk.exhausted and not feed.newest_first:
-        limit = PRIMING_SECONDS.describe("seconds")
-        raise Interrupted(Fail(f"The source's list could not be read within {limit}."))
-    seen = _noted(SeenSet(), walk)
-    if len(walk.leaves) > 1 and clock() < deadline:
+    walk = _read_list(feed, feed.order, top, lambda: clock() > deadline)
+    if len(walk.listed) > SEEN_IDS and walk.order != "last_changed_first":
+        raise _too_many(walk)
+    is_whole = walk.end == "bottom" and len(walk.listed) <= SEEN_IDS
+    if not is_whole and not walk.newest_first:
+        limit, hint = PRIMING_SECONDS.describe("seconds"), "" if walk.order else _ORDER_HINT
+        raise Interrupted(Fail(f"The source's list could not be read within {limit}.{hint}"))
+    seen = SeenSet(
+        order=walk.order if walk.newest_first else None, fingerprints=walk.pages[0].fingerprints
+    ).after(walk.by_age(), whole=False)
+    if len(walk.pages) > 1 and clock() < deadline:
         # A deletion between two fetches hides an old item, which would fire when it is found.
         with suppress(Interrupted):
-            again = _read_list(feed, feed.fetch(None), lambda: clock() > deadline)
-            seen = _noted(seen, again)
-    return Primed(replace(seen, partial=not walk.exhausted), top, walk.cursor, walk.idless)
+            again = _read_list(feed, walk.order, feed.fetch(None), lambda: clock() > deadline)
+            seen = seen.after(again.by_age(), whole=False)
+    return Primed(replace(seen, partial=not is_whole), top, walk.cursor, walk.idless)
 
 
-def _read_list(feed: Feed, page: Page, is_late: Callable[[], bool]) -> Walk:
+def _read_list(feed: Feed, order: Order | None, page: Page, is_late: Callable[[], bool]) -> Walk:
     """From its top page, as far as priming goes."""
-    walk, token = Walk(SeenSet(), newest_first=feed.newest_first), None
+    walk, token = Walk(SeenSet(), order), None
     while True:
-        walk.add(_leaf_of(token, page))
+        record = _record_of(walk, token, page)
+        record.hashes += _alias_hashes(page)
+        walk.add(record)
         if page.keys and not walk.listed:
             raise Interrupted(Fail(describe_idless(walk.idless)))
-        enough = feed.newest_first and len(walk.listed) >= PRIMED_IDS
-        if walk.ended or enough or walk.overlong or is_late():
+        enough = walk.order == "newest_first" and len(walk.listed) >= PRIMED_IDS
+        if walk.end or enough or walk.overlong or is_late():
+            walk.decide_order()
             return walk
         token = page.next
         try:
             page = feed.fetch(token)
         except Interrupted as stop:
-            if feed.newest_first and isinstance(stop.setback, Throttled):
+            walk.decide_order()
+            if walk.newest_first and isinstance(stop.setback, Throttled):
                 return walk
             raise
 
 
-def _noted(seen: SeenSet, walk: Walk) -> SeenSet:
-    return seen.after(walk.listed if walk.newest_first else reversed(walk.listed), whole=False)
-
-
-def read_on(walk: Walk, feed: Feed, top: Page | None = None) -> Progress:
+def read_on(walk: Walk, feed: Feed, top: Page | None = None) -> PagesRead:
     """Read until the walk ends or this poll has had its share. With no `top` page, it resumes."""
     deadline = time.monotonic() + POLL_SECONDS
-    progress, most_bytes = Progress(), walk.size + WALK_BYTES
+    read, most_bytes = PagesRead(), walk.size + WALK_BYTES
     token, page = (None, top) if top else _find_place(walk, feed)
-    _take(walk, feed, token, page, progress)
-    while not walk.ended:
+    read.pages.append(_take(walk, feed, token, page))
+    while not walk.end:
         _check_size(walk)
-        read = len(progress.leaves)
-        has_share = read >= POLL_PAGES or walk.size > most_bytes or time.monotonic() > deadline
-        if read > 1 and has_share:
+        count = len(read.pages)
+        has_share = count >= POLL_PAGES or walk.size > most_bytes or time.monotonic() > deadline
+        if count > 1 and has_share:
             break
         try:
             token = page.next
             page = feed.fetch(token)
-            _take(walk, feed, token, page, progress)
+            read.pages.append(_take(walk, feed, token, page))
         except Interrupted as stop:
-            if read == 1 and not isinstance(stop.setback, Throttled):
+            if count == 1 and not isinstance(stop.setback, Throttled):
                 raise
-            progress.setback = stop.setback
+            read.setback = stop.setback
             break
     if walk.overlong and not walk.newest_first:  # what the seen set cannot keep would fire again
-        raise _too_many()
-    return progress
+        raise _too_many(walk)
+    return read
 
 
 def _find_place(walk: Walk, feed: Feed) -> tuple[Any, Page]:
@@ -144,40 +161,53 @@ def _find_place(walk: Walk, feed: Feed) -> tuple[Any, Page]:
 
     Unless the last poll got no further than that: some rate limits allow only one call a poll.
     """
-    *earlier, last = walk.leaves
+    *earlier, last = walk.pages
     if earlier and earlier[-1].token == last.token:
         return last.next, feed.fetch(last.next)
     page = feed.fetch(last.token)
-    if not walk.overlaps(_leaf_of(last.token, page).hashes):
+    if not walk.overlaps([hash_of(key) for key in page.keys if key is not None]):
         raise LostPlace
     return last.token, page
 
 
-def _take(walk: Walk, feed: Feed, token: Any, page: Page, progress: Progress) -> None:
-    leaf = _leaf_of(token, page)
-    if leaf.idless > 1 and not leaf.hashes:  # the wrong field: no page would end in a known id
-        raise Interrupted(Fail(describe_idless(leaf.idless)))
-    leaf.familiar = walk.seen.doubted and has_any_trait(page, walk.seen.traits)
-    keyed = (pair for pair in zip(page.keys, page.items, strict=True) if pair[0] is not None)
+def _take(walk: Walk, feed: Feed, token: Any, page: Page) -> tuple[PageRecord, dict[Hash, Found]]:
+    record = _record_of(walk, token, page)
+    if record.idless > 1 and not record.hashes:  # the wrong field: no page would end in a known id
+        raise Interrupted(Fail(describe_idless(record.idless)))
+    indexes = [index for index, key in enumerate(page.keys) if key is not None]
     found: dict[Hash, Found] = {}
-    for place, (hashed, (key, item)) in enumerate(zip(leaf.hashes, keyed, strict=True)):
-        if walk.is_full(leaf.size):
-            leaf.hashes = leaf.hashes[:place]
+    for place, index in enumerate(() if walk.is_in_unread_tail() else indexes):
+        if walk.is_full(record.size):
+            record.hashes = record.hashes[:place]
             break
-        if walk.is_fresh(hashed) and hashed not in found:
-            for event in feed.events(item, files := NewFiles()):
-                found[hashed] = Found(str(key), jsonio.dumps(event), tuple(files))
-                leaf.size += len(found[hashed].event) + sum(len(file.content) for file in files)
-    walk.add(leaf)
-    progress.leaves.append((leaf, found))
+        hashed = record.hashes[place]
+        if walk.is_fresh(hashed) and hashed not in found and not _is_renamed(walk, page, index):
+            for event in feed.events(page.items[index], files := NewFiles()):
+                found[hashed] = Found(str(page.keys[index]), jsonio.dumps(event), tuple(files))
+                record.size += len(found[hashed].event) + sum(len(file.content) for file in files)
+    else:
+        record.hashes += _alias_hashes(page)
+    walk.add(record)
+    return record, found
+
+
+def _is_renamed(walk: Walk, page: Page, index: int) -> bool:
+    """Whether an item whose key is new was seen under another."""
+    if not page.aliases:
+        return False
+    if not walk.seen.has_aliases:  # it knows items by their `id`, and passed over those with none
+        id = page.items[index].get("id")
+        return id is None or walk.is_known(hash_of(id))
+    return any(walk.is_known(hash_of(alias)) for alias in page.aliases[index])
 
 
 def _check_size(walk: Walk) -> None:
     if walk.overlong:
-        raise _too_many()
+        raise _too_many(walk)
     if walk.size > STAGED_BYTES:
         raise Interrupted(Fail(f"The new items are past {STAGED_BYTES.describe('bytes')}."))
 
 
-def _too_many() -> Interrupted:
-    return Interrupted(Fail(f"The source lists more than {SEEN_IDS.describe('items')}."))
+def _too_many(walk: Walk) -> Interrupted:
+    hint = "" if walk.order else _ORDER_HINT
+    return Interrupted(Fail(f"The source lists more than {SEEN_IDS.describe('items')}.{hint}"))

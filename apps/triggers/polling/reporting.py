@@ -52,10 +52,10 @@ def _note_success(state: State, polled: Polled, report: Report, now: float) -> N
             store.tell_owner(
                 state=state, kind="poll_failed", what="cannot fire some items", body=report.error
             )
-    if marks := polled.marks:
+    if checkpoint := polled.checkpoint:
         report.marked = state.revision
-        report.etag, report.digest = marks.etag, marks.digest
-        report.cursor = marks.cursor if marks.cursor != state.cursor else None
+        report.etag, report.digest = checkpoint.etag, checkpoint.digest
+        report.cursor = checkpoint.cursor if checkpoint.cursor != state.cursor else None
 
 
 def _note_failure(

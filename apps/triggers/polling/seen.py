@@ -2,9 +2,12 @@
 
 import struct
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
+from itertools import batched, chain
 
+from apps.integrations.manifest.triggers import Order
+from apps.integrations.runtime.polls import Page
 from zapcore.limits import Limit
 
 SEEN_IDS = Limit("ZAPCORE_MAX_SEEN_IDS", 250_000)
@@ -12,7 +15,10 @@ SPARE_IDS = 1_000  # kept beyond all that the source may still list
 
 Hash = bytes
 
-_HEADER = struct.Struct("<II??B")
+_HEADER = struct.Struct("<II?BB")
+# The bits of its fourth field. The next two hold an order.
+_DOUBTED, _CURRENT = 1, 2
+_ORDERS: tuple[Order | None, ...] = (None, "newest_first", "last_changed_first")
 _HASH = struct.Struct("8s")
 
 
@@ -20,9 +26,11 @@ def hash_of(key: str) -> Hash:
     return blake2b(key.encode(errors="surrogatepass"), digest_size=_HASH.size).digest()
 
 
-def digest_of(keys: Sequence[str | None]) -> bytes:
+def digest_of(page: Page) -> bytes:
     """Stands for a whole page's keys, at a fraction of the cost of hashing each."""
-    return blake2b(repr(keys).encode(), digest_size=16).digest()
+    return blake2b(
+        repr((page.keys, page.aliases, page.next is None)).encode(), digest_size=16
+    ).digest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +40,14 @@ class SeenSet:
     unsettled: int = 0  # among this many at the front, shifting pages may have hidden a new item
     partial: bool = False  # the source lists older items than these, which we never read
     doubted: bool = False  # its connection has new credentials, which may list another's items
+    order: Order | None = None  # if new items are known to come at the top
+    has_aliases: bool = True  # false in a set that was stored before it could hold any
     # By which to know the list again. A change to them alone is not worth a write.
-    traits: tuple[int, ...] = field(default=(), compare=False)
+    fingerprints: dict[int, int] = field(default_factory=dict, compare=False)
+
+    def needs_its_tail(self, order: Order | None) -> bool:
+        """An edit could lift an old item that was never read, which would then look new."""
+        return self.partial and order == "last_changed_first" and len(self.hashes) < SEEN_IDS
 
     def after(self, walked: Iterable[Hash], *, whole: bool, unsettled: int = 0) -> SeenSet:
         """The set once a walk has listed these. `whole`: it read to the end of the list."""
@@ -43,21 +57,34 @@ class SeenSet:
         # It never shrinks, since a source that lists nothing today may list it all tomorrow.
         listed = max(self.listed, count) if whole else self.listed + len(merged) - len(self.hashes)
         listed = min(listed, SEEN_IDS)
-        return SeenSet(
-            list(merged)[: min(listed + SPARE_IDS, SEEN_IDS)],
-            listed,
-            unsettled,
+        return replace(
+            self,
+            hashes=list(merged)[: min(listed + SPARE_IDS, SEEN_IDS)],
+            listed=listed,
+            unsettled=unsettled,
             partial=not whole and (self.partial or len(merged) > SEEN_IDS),
         )
 
     def pack(self) -> bytes:
-        count = len(self.traits)
-        header = _HEADER.pack(self.listed, self.unsettled, self.partial, self.doubted, count)
-        return header + struct.pack(f"<{count}I", *self.traits) + b"".join(self.hashes)
+        sums = [*chain.from_iterable(self.fingerprints.items())]
+        flags = (
+            self.doubted * _DOUBTED | self.has_aliases * _CURRENT | _ORDERS.index(self.order) << 2
+        )
+        header = _HEADER.pack(self.listed, self.unsettled, self.partial, flags, len(sums))
+        return header + struct.pack(f"<{len(sums)}I", *sums) + b"".join(self.hashes)
 
     @classmethod
     def unpack(cls, packed: bytes) -> SeenSet:
-        listed, unsettled, partial, doubted, count = _HEADER.unpack_from(packed)
-        traits = struct.unpack_from(f"<{count}I", packed, _HEADER.size)
-        hashes = [each for (each,) in _HASH.iter_unpack(packed[_HEADER.size + 4 * count :])]
-        return cls(hashes, listed, unsettled, partial, doubted, traits)
+        listed, unsettled, partial, flags, count = _HEADER.unpack_from(packed)
+        # The first format had other checksums here.
+        sums = struct.unpack_from(f"<{count}I", packed, _HEADER.size) if flags & _CURRENT else ()
+        return cls(
+            [each for (each,) in _HASH.iter_unpack(packed[_HEADER.size + 4 * count :])],
+            listed,
+            unsettled,
+            partial,
+            doubted=bool(flags & _DOUBTED),
+            order=_ORDERS[flags >> 2],
+            has_aliases=bool(flags & _CURRENT),
+            fingerprints=dict(batched(sums, 2, strict=True)),  # type: ignore[arg-type]
+        )

@@ -17,17 +17,17 @@ from django.db.models.functions import Least
 from apps.accounts.actors import Actor
 from apps.accounts.models import Role
 from apps.accounts.plans import terms_of
+from apps.integrations.manifest.triggers import NEW_AT_TOP
+from apps.integrations.runtime.polls import Page
 from apps.runs.waits.pausing import pause_for_connection
-from apps.triggers.models import PollState, SeenItems
+from apps.triggers.models import PollState, SeenItems, StagedPage
 from apps.triggers.polling import store, timing
 from apps.triggers.polling.batches import poll_group
-from apps.triggers.polling.feeds import call_group, open_feed
-from apps.triggers.polling.poller import Polled, encode_cursor, marks_of
+from apps.triggers.polling.feeds import SourceFeed, call_group, open_feed
+from apps.triggers.polling.poller import Polled, checkpoint_at, encode_cursor
 from apps.triggers.polling.reading import describe_idless, prime
 from apps.triggers.polling.reporting import conclude
 from apps.triggers.polling.seen import SeenSet
-from apps.triggers.polling.store import Marks
-from apps.triggers.polling.traits import telling_traits
 from apps.zaps.models import Status, Zap
 from apps.zaps.services import get_zap, zaps_using
 from zapcore.db import release_connection
@@ -67,10 +67,9 @@ def prepare_polling(
         primed = prime(feed)
     except Interrupted as stop:
         raise _failure(stop, trigger) from None
-    marks = Marks(encode_cursor(primed.cursor))
-    if not primed.idless:
-        marks = marks_of(primed.top, marks.cursor, newest_first=feed.newest_first)
-    seen = replace(primed.seen, traits=telling_traits(primed.top) if trigger.connection_id else ())
+    seen = primed.seen if trigger.connection_id else replace(primed.seen, fingerprints={})
+    top = None if primed.idless else primed.top
+    checkpoint = checkpoint_at(top, seen, encode_cursor(primed.cursor))
     group = call_group(account_id=zap.account_id, **source)
     slot = int.from_bytes(blake2b(repr(group).encode(), digest_size=7).digest())
 
@@ -86,7 +85,7 @@ def prepare_polling(
             found_at=now,
             error=describe_idless(primed.idless) if primed.idless else "",
             **source,
-            **marks._asdict(),
+            **checkpoint._asdict(),
             **_pace(zap, trigger, slot, backup, interval),
         )
         SeenItems.objects.create(state=state, account_id=zap.account_id, packed=seen.pack())
@@ -111,8 +110,9 @@ def doubt_sources(*, connection_id: UUID) -> None:
     """New credentials may be another user's, whose old items must not fire as new."""
     zap_ids = zaps_using(connection_id=connection_id)
     states = PollState.objects.filter(zap__in=zap_ids, connection_id=connection_id)
-    # The marks go, so that the next poll reads the seen set. Polls in flight are overtaken.
-    states.update(revision=F("revision") + 1, etag=None, digest=None)
+    # The checkpoints go, so that the next poll reads the seen set. Polls in flight are overtaken.
+    states.update(revision=F("revision") + 1, etag=None, digest=None, walking=False)
+    StagedPage.objects.filter(state__in=states).delete()
     for seen in SeenItems.objects.filter(state__in=states).iterator(chunk_size=20):
         seen.packed = replace(SeenSet.unpack(bytes(seen.packed)), doubted=True).pack()
         seen.save(update_fields=["packed"])
@@ -193,7 +193,7 @@ def fetch_samples(*, account_id: int, trigger: Trigger, limit: int = 3) -> list[
         token = None
         for _ in range(_SAMPLE_PAGES):
             page = feed.fetch(token)
-            for item in page.items if feed.newest_first else reversed(page.items):
+            for item in page.items if _seems_newest_first(feed, page) else reversed(page.items):
                 samples += feed.events(item, NewFiles())
                 if len(samples) >= limit:
                     return samples
@@ -202,6 +202,10 @@ def fetch_samples(*, account_id: int, trigger: Trigger, limit: int = 3) -> list[
     except Interrupted as stop:
         raise _failure(stop, trigger) from None
     return samples
+
+
+def _seems_newest_first(feed: SourceFeed, page: Page) -> bool:
+    return feed.order in NEW_AT_TOP if feed.order else not page.rises()
 
 
 def describe_polls(zap_ids: Iterable[UUID]) -> dict[UUID, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """A poll's reads and writes. Seen ids, the cursor and the new runs commit together."""
 
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,8 +20,8 @@ from apps.runs.waits.pausing import pause_zap
 from apps.triggers.models import StagedPage
 from apps.triggers.polling.reading import Found
 from apps.triggers.polling.seen import Hash, SeenSet
-from apps.triggers.polling.walk import Leaf
-from apps.triggers.subscriptions.records import item_key, source_of
+from apps.triggers.polling.walk import PageRecord
+from apps.triggers.subscriptions.records import ITEM_KEY_SECONDS, item_key, source_of
 from apps.zaps.models import Zap
 from zapcore import metrics
 from zapcore.batching import Batcher
@@ -56,13 +57,14 @@ class State(NamedTuple):
     cursor: bytes | None
     etag: bytes | None
     digest: bytes | None
+    succeeded_at: float
     found_at: float
     error: str
     failures: int
     skips: int
 
 
-class Marks(NamedTuple):
+class Checkpoint(NamedTuple):
     """What lets the next poll do less."""
 
     cursor: bytes | None
@@ -82,7 +84,7 @@ class Report(Struct, kw_only=True):
     failures: int = 0
     skips: int = 0
     recovered: int = 0
-    marked: int | None = None  # the revision for which the marks below hold
+    marked: int | None = None  # the revision for which the checkpoint below holds
     etag: bytes | None = None
     digest: bytes | None = None
     cursor: bytes | None = None  # None: unchanged
@@ -116,21 +118,21 @@ def _read_seen_sets(ids: list[int]) -> list[bytes | Exception]:
 _seen_sets = Batcher(_read_seen_sets, max_items=50)
 
 
-def read_seen(state: State) -> SeenSet:
-    return SeenSet.unpack(_seen_sets.submit(state.id))
-
-
 def _staged(state: State, column: str, skip: int = 0) -> list[bytes]:
     pages = StagedPage.objects.filter(state_id=state.id).order_by("id")
     with borrowed_connection():
         return list(pages.values_list(column, flat=True)[skip:])
 
 
-def read_staged_leaves(state: State) -> list[Leaf]:
-    leaves = [msgspec.json.decode(each, type=Leaf) for each in _staged(state, "leaf")]
-    if not leaves:
+def read_walk(state: State) -> tuple[SeenSet, list[PageRecord]]:
+    """The seen set, and the pages of a walk that has not ended."""
+    seen = SeenSet.unpack(_seen_sets.submit(state.id))
+    if not state.walking:
+        return seen, []
+    pages = [msgspec.json.decode(each, type=PageRecord) for each in _staged(state, "leaf")]
+    if not pages:
         raise Overtaken
-    return leaves
+    return seen, pages
 
 
 def read_staged_items(state: State, *, skip: int) -> dict[Hash, Found]:
@@ -141,7 +143,7 @@ def read_staged_items(state: State, *, skip: int) -> dict[Hash, Found]:
 
 
 def _swap(
-    state: State, marks: Marks, *, walking: bool = False, seen: SeenSet | None = None
+    state: State, checkpoint: Checkpoint, *, walking: bool = False, seen: SeenSet | None = None
 ) -> tuple[int, int]:
     """Returns the Zap's version id and revision."""
     rows = SQL["save"].run(
@@ -150,47 +152,44 @@ def _swap(
         revision=state.revision,
         walking=walking,
         packed=seen and seen.pack(),
-        **marks._asdict(),
+        **checkpoint._asdict(),
     )
     if not rows:
         raise Overtaken
     return rows[0]
 
 
-def stage_pages(*, state: State, leaves: Iterable[tuple[Leaf, dict[Hash, Found]]]) -> None:
-    pages = [
+def stage_pages(*, state: State, pages: Iterable[tuple[PageRecord, dict[Hash, Found]]]) -> None:
+    rows = [
         StagedPage(
             state_id=state.id,
             account_id=state.account_id,
-            leaf=msgspec.json.encode(leaf),
+            leaf=msgspec.json.encode(record),
             found=msgpack.encode(found),
         )
-        for leaf, found in leaves
+        for record, found in pages
     ]
     with _writers, borrowed_connection(), transaction.atomic():
-        _swap(state, Marks(state.cursor), walking=True)
-        StagedPage.objects.bulk_create(pages)
+        _swap(state, Checkpoint(state.cursor), walking=True)
+        StagedPage.objects.bulk_create(rows)
 
 
 def abandon_walk(*, state: State, cursor: bytes | None) -> None:
-    _swap(state, Marks(cursor))
+    _swap(state, Checkpoint(cursor))
 
 
 def commit_walk(
-    *, state: State, seen: SeenSet, marks: Marks, new: Sequence[Found], in_doubt: bool
+    *, state: State, seen: SeenSet, checkpoint: Checkpoint, new: Sequence[Found], doubt: str | None
 ) -> int:
-    """Returns how many runs were admitted."""
+    """Returns how many runs were admitted. They are held if there is `doubt` that they are new."""
     admitted = 0
     source = _source_shared_with_hook(state)
+    if source and time.time() - state.succeeded_at > ITEM_KEY_SECONDS and state.backup:
+        doubt = doubt or "It was not polled for so long that it forgot what its hook had delivered"
     with _writers, borrowed_connection(), transaction.atomic():
-        if in_doubt:
-            pause_polling(
-                state=state,
-                cause="Its source no longer lists any item that it knew, so it cannot tell new "
-                f"items from old. The runs for {len(new):,} items are held: cancel any that are "
-                "not wanted, and then resume it.",
-            )
-        version_id, revision = _swap(state, marks, seen=seen)
+        if doubt and new:  # a pause changes the Zap, and two polls must not both wait to
+            Zap.objects.filter(pk=state.zap_id).select_for_update(no_key=True).exists()
+        version_id, revision = _swap(state, checkpoint, seen=seen)
         for start in range(0, len(new), _ADMITTED_AT_ONCE):
             events = [
                 Event(
@@ -200,8 +199,16 @@ def commit_walk(
                 )
                 for key, event, files in new[start : start + _ADMITTED_AT_ONCE]
             ]
-            arrival = Arrival(state.zap_id, state.account_id, version_id, revision, events)
+            arrival = Arrival(
+                state.zap_id, state.account_id, version_id, revision, events, ITEM_KEY_SECONDS
+            )
             admitted += len(admit(arrival).run_ids)
+        if doubt and admitted:
+            pause_polling(
+                state=state,
+                cause=f"{doubt}, so it cannot tell new items from old. The runs for {admitted:,} "
+                "items are held: cancel any that are not wanted, and then resume it.",
+            )
     return admitted
 
 

@@ -2,16 +2,19 @@
 
 from dataclasses import replace
 from itertools import dropwhile
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
+from apps.integrations.manifest.triggers import NEW_AT_TOP, Order
+from apps.triggers.polling.ordering import Trend
 from apps.triggers.polling.seen import SEEN_IDS, Hash, SeenSet
 from zapcore import jsonio
 from zapcore.limits import MB, Limit
 
 # New items past this many bytes are left unseen, for the next walk.
 WALK_BYTES = Limit("ZAPCORE_MAX_WALK_BYTES", 256 * MB)
+PRIMED_IDS = Limit("ZAPCORE_MAX_PRIMED_IDS", 10_000)
 
 # An edit moves an old item to the top, so one known item proves nothing about those below it.
 KNOWN_TAIL = 3
@@ -19,8 +22,8 @@ KNOWN_TAIL = 3
 _SAME_PAGES = 3
 
 
-class Leaf(Struct, array_like=True):
-    """What a walk keeps of one page."""
+class PageRecord(Struct, array_like=True):
+    """What a walk keeps of one page. It is stored by position, so new fields go last."""
 
     token: Any  # what fetched it; None for the first
     next: Any
@@ -28,76 +31,109 @@ class Leaf(Struct, array_like=True):
     cursor: Any = None
     idless: int = 0  # how many of its items have no id
     size: int = 0  # bytes of its new items
-    familiar: bool = False  # it has a trait of the list that was read with the old credentials
+    unchanged: bool | None = None  # under new credentials: how it compares with the fingerprints
+    sort_keys: dict[str, list[float]] = {}  # while the list's order is unknown
+    fingerprints: dict[int, int] = {}  # of the top page
 
 
 class Walk:
-    """Adding the same leaves again rebuilds it, which is how a staged walk resumes."""
+    """Adding the same pages again rebuilds it, which is how a staged walk resumes."""
 
-    def __init__(self, seen: SeenSet, *, newest_first: bool, windowed: bool = False) -> None:
+    def __init__(self, seen: SeenSet, order: Order | None, *, windowed: bool = False) -> None:
         """`windowed`: a cursor narrows the list, so what it leaves out may still exist."""
         self.seen = seen
-        self.newest_first = newest_first
-        self.leaves: list[Leaf] = []
+        self.order = order or seen.order
+        self.pages: list[PageRecord] = []
         self.listed: dict[Hash, None] = {}
         self.size = 0
         self.cursor: Any = None
-        self.exhausted = False
-        self._settled = False
+        # Why there is no more to read: the list's end, only old items below, or WALK_BYTES.
+        self.end: Literal["bottom", "known", "full"] | None = None
         self._windowed = windowed
-        self._unsure_below = seen.partial and not windowed
         self._ranks = dict(zip(seen.hashes, range(len(seen.hashes)), strict=True))
+        self._trend = Trend()
         self._tokens: set[bytes] = set()
         self._known_pages = 0
 
     @property
-    def ended(self) -> bool:
-        # Below the end of a partly read list, all is old, however much of it there is.
-        is_old_below = self._settled or (self._unsure_below and self.overlong)
-        return self.exhausted or is_old_below or self.is_full()
+    def newest_first(self) -> bool:
+        return self.order in NEW_AT_TOP
+
+    @property
+    def overlong(self) -> bool:
+        return len(self.listed) > SEEN_IDS or len(self.pages) > SEEN_IDS // 5
+
+    @property
+    def idless(self) -> int:
+        return sum({jsonio.dumps(page.token): page.idless for page in self.pages}.values())
+
+    @property
+    def _has_unread_tail(self) -> bool:
+        """Priming stopped short, so the list has old items below those that are known."""
+        return self.seen.partial and not self._windowed
 
     def is_full(self, more: int = 0) -> bool:
         """With the newest first, it must read on however much it has, to fire the oldest first."""
         return not self.newest_first and self.size + more > WALK_BYTES
 
-    @property
-    def overlong(self) -> bool:
-        return len(self.listed) > SEEN_IDS or len(self.leaves) > SEEN_IDS // 5
-
-    @property
-    def idless(self) -> int:
-        return sum({jsonio.dumps(leaf.token): leaf.idless for leaf in self.leaves}.values())
+    def is_known(self, item: Hash) -> bool:
+        return item in self._ranks
 
     def is_fresh(self, item: Hash) -> bool:
         return item not in self._ranks and item not in self.listed
 
+    def is_in_unread_tail(self) -> bool:
+        """Whether the next page lies below all that is known. Edits may have lifted a few."""
+        known = self.seen.hashes
+        return (
+            self._has_unread_tail
+            and len(self.listed) > len(known) / 2
+            and all(item in self.listed for item in known[-KNOWN_TAIL:])
+        )
+
     def overlaps(self, hashes: list[Hash]) -> bool:
         """Whether the last page, read again as these, still joins on to what has been read."""
-        last = self.leaves[-1]
+        last = self.pages[-1]
         return last.token is None or not last.hashes or any(h in self.listed for h in hashes)
 
-    def add(self, leaf: Leaf) -> None:
-        advanced = bool(leaf.hashes) and leaf.hashes[-1] not in self.listed
-        for item in leaf.hashes:  # items added above push others down: the later place is right
+    def add(self, page: PageRecord) -> None:
+        advanced = bool(page.hashes) and page.hashes[-1] not in self.listed
+        self._trend.add(page.hashes, page.sort_keys, self.listed)
+        for item in page.hashes:  # items added above push others down: the later place is right
             self.listed.pop(item, None)
             self.listed[item] = None
-        self.leaves.append(leaf)
-        self.size += leaf.size
-        if leaf.cursor is not None:
-            self.cursor = leaf.cursor
-        self._tokens.add(jsonio.dumps(leaf.token))
-        self.exhausted = not self.is_full() and (leaf.next is None or self._goes_in_circles(leaf))
-        if self.newest_first and advanced:
-            self._settled = self._is_all_old_below(leaf.hashes)
+        self.pages.append(page)
+        self.size += page.size
+        if page.cursor is not None:
+            self.cursor = page.cursor
+        self._tokens.add(jsonio.dumps(page.token))
+        if self.is_full():
+            self.end = "full"
+        elif page.next is None or self._goes_in_circles(page):
+            self.end = "bottom"
+        if self.end == "bottom" or (not self.end and len(self.listed) >= PRIMED_IDS):
+            self.decide_order()
+        if not self.end and self.newest_first and advanced and self._is_all_old_below(page.hashes):
+            self.end = "known"
 
-    def _goes_in_circles(self, leaf: Leaf) -> bool:
-        recent = self.leaves[-_SAME_PAGES:]
-        same = {jsonio.dumps(each.token) for each in recent if each.hashes == leaf.hashes}
-        if leaf.hashes and len(same) == _SAME_PAGES:
+    def decide_order(self) -> None:
+        self.order = self.order or self._trend.order()
+
+    def _goes_in_circles(self, page: PageRecord) -> bool:
+        recent = self.pages[-_SAME_PAGES:]
+        same = {jsonio.dumps(each.token) for each in recent if each.hashes == page.hashes}
+        if page.hashes and len(same) == _SAME_PAGES:
             return True
-        return jsonio.dumps(leaf.next) in self._tokens
+        return jsonio.dumps(page.next) in self._tokens
 
     def _is_all_old_below(self, hashes: list[Hash]) -> bool:
+        if self._has_unread_tail:
+            if self.overlong:
+                return True
+            if self.seen.needs_its_tail(self.order):
+                return False
+        elif self.seen.doubted:  # another user's list may differ anywhere
+            return False
         ranks = [self._ranks.get(item, -1) for item in hashes[-KNOWN_TAIL:]]
         if min(ranks) < self.seen.unsettled:
             self._known_pages = 0
@@ -109,57 +145,75 @@ class Walk:
         return self._known_pages > absent.bit_length()
 
     def put_off_newest(self) -> int:
-        """Forget the new items above the oldest WALK_BYTES. Returns how many leaves had them."""
+        """Forget the new items above the oldest WALK_BYTES. Returns how many pages had them."""
         if not self.newest_first:
             return 0
-        size, count = 0, len(self.leaves)
-        while count and (not size or size + self.leaves[count - 1].size <= WALK_BYTES):
+        size, count = 0, len(self.pages)
+        while count and (not size or size + self.pages[count - 1].size <= WALK_BYTES):
             count -= 1
-            size += self.leaves[count].size
+            size += self.pages[count].size
         if size == self.size:
             return 0
-        for leaf in self.leaves[:count]:
-            for item in leaf.hashes:
+        for page in self.pages[:count]:
+            for item in page.hashes:
                 if item not in self._ranks:
                     self.listed.pop(item, None)
         return count
 
+    def by_age(self) -> list[Hash]:
+        """All that is listed, newest first as far as can be told."""
+        listed = list(self.listed)
+        return listed if self._newest_is_first(listed) else listed[::-1]
+
+    def _newest_is_first(self, listed: list[Hash]) -> bool:
+        if self.order:
+            return self.newest_first
+        is_known = [item in self._ranks for item in listed]
+        if is_known and is_known[0] != is_known[-1] and not self._has_unread_tail:
+            return is_known[-1]
+        return self._trend.newest_is_first() is not False
+
     def new(self) -> list[Hash]:
         """What fires, oldest first."""
-        listed = list(self.listed)
-        if self._unsure_below and not self.is_in_doubt():
-            while listed and listed[-1] not in self._ranks:
-                listed.pop()
-        fresh = [item for item in listed if item not in self._ranks]
-        return fresh[::-1] if self.newest_first else fresh
+        tail = set()
+        if self._has_unread_tail and not self._lost_its_place():
+            for item in reversed(self.listed):
+                if item in self._ranks:
+                    break
+                tail.add(item)
+        return [h for h in reversed(self.by_age()) if h not in self._ranks and h not in tail]
 
-    def is_in_doubt(self) -> bool:
-        """Nothing known is listed, and the list may be one that was never read, or never whole."""
-        another = self.seen.doubted and bool(self._ranks) and not self._windowed
-        if self._ranks.keys().isdisjoint(self.listed):
-            return self._unsure_below or another
-        return self._only_ids_are_alike()
+    def doubt(self) -> str | None:
+        """Why the items that look new may be old."""
+        if self._may_be_anothers():
+            return "Its connection has new credentials, which may list another user's items"
+        return (
+            "Its source no longer lists any item that it knew" if self._lost_its_place() else None
+        )
 
-    def _only_ids_are_alike(self) -> bool:
-        can_tell = self.seen.doubted and bool(self.seen.traits) and not self._windowed
-        return can_tell and not any(leaf.familiar for leaf in self.leaves)
+    def _lost_its_place(self) -> bool:
+        return self._has_unread_tail and self._ranks.keys().isdisjoint(self.listed)
 
-    def seen_after(self) -> SeenSet:
-        if not self.listed:
-            return replace(self.seen, doubted=False)
-        listed = list(self.listed)
-        new = self.new()
-        # A deletion between two fetches moves an item on to the page just read. If it was new,
-        # it now lies under known ones, so the next walk must go this deep again.
-        unsettled = 0
-        if new and self.newest_first and len(self.leaves) > 1 and not self._windowed:
-            unsettled = listed.index(new[0]) + 1
-        seen = self.seen
-        if self._only_ids_are_alike() and not self._ranks.keys().isdisjoint(listed):
+    def _may_be_anothers(self) -> bool:
+        """New credentials are trusted only if known items came back, and none had changed."""
+        return self.seen.doubted and {page.unchanged for page in self.pages} - {None} != {True}
+
+    def seen_after(self, *, is_portion: bool = False) -> SeenSet:
+        seen = replace(self.seen, order=self.order if self.newest_first else None)
+        doubted = is_portion and self._may_be_anothers()
+        if self._may_be_anothers() and not (self._windowed or is_portion):
             # The other list's later ids would hide this one's next items.
             seen = replace(seen, hashes=[*dropwhile(lambda h: h not in self.listed, seen.hashes)])
-        return seen.after(
-            listed if self.newest_first else reversed(listed),
-            whole=self.exhausted and not self._windowed,
-            unsettled=unsettled,
-        )
+            seen = replace(seen, partial=seen.partial and self.end != "bottom")
+        if self.listed:
+            whole = self.end == "bottom" and not self._windowed
+            seen = seen.after(self.by_age(), whole=whole, unsettled=self._unsettled())
+        return replace(seen, doubted=doubted, has_aliases=True)
+
+    def _unsettled(self) -> int:
+        """A deletion between two fetches moves an item on to the page just read. If it was new,
+        it now lies under known ones, so the next walk must go this deep again.
+        """
+        if self.newest_first and len(self.pages) > 1 and not self._windowed and (new := self.new()):
+            return list(self.listed).index(new[0]) + 1
+        return 0

@@ -14,6 +14,8 @@ from apps.triggers.models import SharedHook, Subscription
 from zapcore.db import release_connection
 from zapcore.flow.plan import Trigger
 
+ITEM_KEY_SECONDS = 30 * 24 * 3600  # how long an event is known to have fired
+
 
 class Record(msgspec.Struct):
     input: dict[str, Any]  # the trigger's, with its secrets

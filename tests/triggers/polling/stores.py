@@ -33,41 +33,40 @@ class InMemory:
         state, self.crashes = self.state, crashes
         with mock.patch.object(poller, "store", self):
             polled = poller.poll(state, self.rows.feed(state))
-        if polled.marks and self.state.revision == state.revision and not crashes:
-            self.state = self.state._replace(**polled.marks._asdict())
+        if polled.checkpoint and self.state.revision == state.revision and not crashes:
+            self.state = self.state._replace(**polled.checkpoint._asdict())
         return polled
 
     def fired(self):
         return self.runs
 
-    def read_seen(self, state):
-        return SeenSet.unpack(self.packed)
-
-    def read_staged_leaves(self, state):
-        return [leaf for leaf, _ in self.staged]
+    def read_walk(self, state):
+        return SeenSet.unpack(self.packed), [record for record, _ in self.staged]
 
     def read_staged_items(self, state, skip):
         return {key: item for _, found in self.staged[skip:] for key, item in found.items()}
 
-    def stage_pages(self, state, leaves):
-        self._swap(state, store.Marks(None), walking=True)
-        self.staged += leaves
+    def stage_pages(self, state, pages):
+        self._swap(state, store.Checkpoint(None), walking=True)
+        self.staged += pages
 
     def abandon_walk(self, state, cursor):
-        self._swap(state, store.Marks(cursor))
+        self._swap(state, store.Checkpoint(cursor))
 
-    def commit_walk(self, state, seen, marks, new, in_doubt):
+    def commit_walk(self, state, seen, checkpoint, new, doubt):
         if self.crashes:
             raise Crash
-        self._swap(state, marks)
-        self.packed, self.held = seen.pack(), in_doubt
+        self._swap(state, checkpoint)
+        self.packed, self.held = seen.pack(), doubt
         self.runs += [json.loads(item.event)["id"] for item in new]
         return len(new)
 
-    def _swap(self, state, marks, walking=False):
+    def _swap(self, state, checkpoint, walking=False):
         if state.revision != self.state.revision:
             raise Overtaken
-        self.state = state._replace(revision=state.revision + 1, walking=walking, **marks._asdict())
+        self.state = state._replace(
+            revision=state.revision + 1, walking=walking, **checkpoint._asdict()
+        )
         self.staged = self.staged if walking else []
 
 

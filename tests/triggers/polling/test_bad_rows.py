@@ -37,7 +37,7 @@ def test_a_cursor_that_cannot_be_read_fails_alone(zaps):
     assert [bool(shown(zap)["error"]) for zap in zaps] == [True, False, False]
 
 
-@pytest.mark.parametrize(("module", "name"), [(store, "read_seen"), (batches, "conclude")])
+@pytest.mark.parametrize(("module", "name"), [(store, "read_walk"), (batches, "conclude")])
 def test_a_fault_in_one_poll_spares_those_that_share_its_call(zaps, monkeypatch, module, name):
     real = getattr(module, name)
 

@@ -111,7 +111,7 @@ def test_an_unchanged_list_reads_no_seen_set(turn_on, mock_api, monkeypatch):
 
     url = mock_api.on("GET", "/items", answer)
     zap = turn_on({"app": "http", "event": "poll", "input": {"url": url}})
-    monkeypatch.delattr(store, "read_seen")
+    monkeypatch.delattr(store, "read_walk")
     assert check(zap) == 0
     assert mock_api.calls[-1].headers["If-None-Match"] == '"a"'
     mock_api.on("GET", "/items", [{"id": 1, "views": 7}])
@@ -220,6 +220,7 @@ def test_errors_back_off_and_at_last_pause_the_zap(turn_on, mock_api, monkeypatc
 def test_items_that_may_be_old_are_held_and_the_owner_told(turn_on, mock_api, monkeypatch):
     monkeypatch.setattr(reading, "PRIMED_IDS", 2)
     source = Listing(mock_api, [4, 3, 2, 1], size=2)
+    source.trigger["input"]["order"] = "newest_first"
     zap = turn_on(source.trigger)
     del source.items[:2]
     check(zap)

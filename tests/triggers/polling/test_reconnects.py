@@ -9,12 +9,9 @@ from tests.triggers.polling.driving import check
 from tests.triggers.polling.sources import Listing, fired
 
 
-def items_of(user, count, lap=0):
-    same = {"state": "open", "views": f"{lap} so far"}
-    return [
-        {"id": n, "url": f"https://app.example/{n}", **same, "about": {"title": f"{user} {n}"}}
-        for n in range(count, 0, -1)
-    ]
+def items_of(user, count):
+    price = {"ada": 10, "bo": 7}[user]
+    return [{"id": n, "amount": n * price, "status": "paid"} for n in range(count, 0, -1)]
 
 
 @pytest.fixture
@@ -38,9 +35,9 @@ def is_paused(zap):
 
 
 @pytest.mark.parametrize("count", [31, 75])
-def test_the_same_users_list_goes_on_although_every_item_has_changed(watched, count):
+def test_the_same_users_list_goes_on(watched, count):
     zap, source = watched
-    source.items = items_of("ada", count, lap=1)
+    source.items = items_of("ada", count)
     assert (check(zap), is_paused(zap)) == (count - 30, False)
 
 
@@ -57,3 +54,24 @@ def test_another_users_shorter_list_goes_on_to_ids_that_the_first_had(watched):
     assert check(zap) == 0
     source.items = items_of("bo", 6)
     assert (check(zap), fired(zap), is_paused(zap)) == (1, [30, 6], False)
+
+
+def test_a_list_that_is_alike_only_in_part_is_held(watched):
+    zap, source = watched
+    source.items = items_of("ada", 65)
+    source.items[40]["status"] = "open"
+    assert (check(zap), is_paused(zap)) == (35, True)
+
+
+def test_another_users_empty_list_fires_from_its_first_id(watched):
+    zap, source = watched
+    source.items = []
+    assert check(zap) == 0
+    source.items = items_of("bo", 1)
+    assert (check(zap), is_paused(zap)) == (1, False)
+
+
+def test_another_users_ids_below_known_ones_do_not_fire_later(watched):
+    zap, source = watched
+    source.items = items_of("bo", 30) + [{"id": -n} for n in range(1, 50)]
+    assert (check(zap), is_paused(zap)) == (49, True)

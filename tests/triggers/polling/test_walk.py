@@ -174,7 +174,7 @@ class TestEviction:
         for start in range(0, 3000, 100):
             rows.ids = newest_first(start, start + 100)
             zap.poll()
-        kept = zap.read_seen(None).hashes
+        kept = SeenSet.unpack(zap.packed).hashes
         assert kept == [hash_of(str(each)) for each in newest_first(1900, 3000)]
 
     def test_a_list_that_is_nearly_empty_for_a_while_does_not_fire_again(self):

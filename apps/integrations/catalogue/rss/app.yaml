@@ -1,6 +1,6 @@
 key: rss
 name: RSS
-description: Watches an RSS or Atom feed.
+description: Watches an RSS, Atom or JSON feed.
 tested: Our own sample feeds.
 hosts: ["*"]
 headers:
@@ -9,9 +9,12 @@ headers:
 triggers:
   new_item:
     name: New entry in a feed
+    description: >-
+      An entry is known by its guid, by its link with its title or its date, and by its content. So new
+      guids fire nothing, and entries that share a guid or a link, or have neither, each fire once.
     inputs:
       url: {type: url, required: true, label: Feed URL}
-    poll: {request: {url: "{{input.url}}"}, parse: read_feed}
+    poll: {request: {url: "{{input.url}}"}, parse: read_feed, aliases: keys, order: newest_first}
     outputs:
       id: {help: "The guid, else the link."}
       title: {}

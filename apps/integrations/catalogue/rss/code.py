@@ -1,4 +1,4 @@
-"""Reads RSS and Atom into entries of one shape."""
+"""Reads RSS, Atom and JSON Feed into entries of one shape."""
 
 import re
 import time
@@ -11,9 +11,12 @@ import feedparser
 from feedparser.encodings import convert_to_utf8
 
 from sandbox.sdk import Context, FailError, RetryError
-from zapcore import watchdog
+from zapcore import jsonio, watchdog
 from zapcore.limits import MB, Limit
 from zapcore.timeslice import politely
+
+from .json_feed import parse_json_feed
+from .keys import Entry, with_keys
 
 FEED_BYTES = Limit("ZAPCORE_MAX_FEED_BYTES", 5 * MB)  # parsing is slow
 FEED_SECONDS = Limit("ZAPCORE_MAX_FEED_SECONDS", 20)
@@ -21,9 +24,12 @@ FEED_SECONDS = Limit("ZAPCORE_MAX_FEED_SECONDS", 20)
 _TAG_SECONDS = 0.5
 _ENTITY = re.compile(rb"<!ENTITY[^>]*+")
 _ELEMENT = re.compile(rb"<\w")
+_FIRST_COMMENT = re.compile(rb"\A((?:<\?[^>]*+>|\s)*+)<!--.*?-->", re.DOTALL)
+_UTF16_HALVES = re.compile(rb"(?:&#(?:5[5-7][0-9]{3}|xd[89a-f][0-9a-f]{2});)+", re.IGNORECASE)
 _PROLOG_BYTES = 32 * 1024
 _NO_FEED = "The reply is not an RSS or Atom feed. Is this the address of a web page?"
-_ENDINGS = (b"</rss", b"</feed", b":feed>", b":RDF>")
+_ENDING = re.compile(rb"</(?:[\w.-]{1,50}:)?(?:rss|feed|rdf)\s*>", re.IGNORECASE)
+_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
 
 
 def _making_way(parser: Any) -> type:
@@ -51,9 +57,13 @@ feedparser.api.LooseFeedParser = _making_way(feedparser.api.LooseFeedParser)
 def read_feed(context: Context) -> list[dict[str, Any]]:
     assert context.reply
     headers = {"content-type": context.reply["headers"].get("content-type", "")}
+    content = b64decode(context.reply["body"])
     try:
         with watchdog.watched(FEED_SECONDS, stretch=_TAG_SECONDS):
-            parsed = _parse(convert_to_utf8(headers, b64decode(context.reply["body"]), {}))
+            if _JSON.match(content):
+                parsed = parse_json_feed(jsonio.loads(content))
+            else:
+                parsed = _parse(convert_to_utf8(headers, content, {}))
     except watchdog.Overrun:
         raise FailError(
             f"Reading the feed takes more than {FEED_SECONDS.describe('seconds')}, "
@@ -61,15 +71,16 @@ def read_feed(context: Context) -> list[dict[str, Any]]:
         ) from None
     feed = {"title": parsed.feed.get("title", ""), "link": parsed.feed.get("link", "")}
     entries = [_entry(entry, feed, context.reply["url"]) for entry in politely(parsed.entries)]
-    if all(entry["published"] for entry in entries):
-        entries.sort(key=lambda entry: entry["published"], reverse=True)
-    return entries
+    if all(entry.item["published"] for entry in entries):
+        entries.sort(key=lambda entry: entry.item["published"], reverse=True)
+    return with_keys(entries)
 
 
 def _parse(content: bytes) -> Any:
     longest_entity = max(map(len, _ENTITY.findall(content)), default=0)
     if len(content) + longest_entity * content.count(b"&") > FEED_BYTES:
         raise FailError(f"The feed is past {FEED_BYTES.describe('bytes')}.")
+    content = _UTF16_HALVES.sub(_joined, _FIRST_COMMENT.sub(rb"\1", content))
     if (root := _ELEMENT.search(content)) and root.start() > _PROLOG_BYTES:
         raise FailError(_NO_FEED)  # feedparser takes quadratic time over what comes before it
     try:
@@ -83,17 +94,24 @@ def _parse(content: bytes) -> Any:
     if not parsed.get("version"):
         raise FailError(_NO_FEED)
     # What is missing from a feed that was cut short would later be taken for new.
-    if parsed.bozo and not any(ending in content for ending in _ENDINGS):
+    if parsed.bozo and not _ENDING.search(content):
         raise RetryError("The feed stops before its end.")
     return parsed
 
 
-def _entry(entry: Any, feed: dict[str, str], feed_url: str) -> dict[str, Any]:
+def _joined(halves: re.Match[bytes]) -> bytes:
+    """Some publishers write an emoji as two character references, which XML does not allow."""
+    numbers = (int(each.replace(b"x", b"0x"), 0) for each in halves[0].lower()[2:-1].split(b";&#"))
+    text = "".join(map(chr, numbers)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.encode("ascii", "xmlcharrefreplace")
+
+
+def _entry(entry: Any, feed: dict[str, str], feed_url: str) -> Entry:
     link = entry.get("link", "")
     dates = (entry[name] for name in ("published_parsed", "updated_parsed") if name in entry)
     date = next(filter(None, dates), None)
     summary = entry.get("summary", "")
-    return {
+    item = {
         "id": entry.get("id") or link or None,
         "title": entry.get("title", ""),
         "link": _absolute(link, feed_url),
@@ -108,6 +126,8 @@ def _entry(entry: Any, feed: dict[str, str], feed_url: str) -> dict[str, Any]:
         ],
         "feed": feed,
     }
+    first_published = item["published"] if entry.get("published_parsed") else ""
+    return Entry(item, entry.get("id", ""), link, first_published)
 
 
 def _absolute(link: str, feed_url: str) -> str:

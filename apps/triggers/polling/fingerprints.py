@@ -1,0 +1,34 @@
+"""Checksums of a few whole items, by which to know a list again under new credentials."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+from zlib import crc32
+
+import msgspec
+
+from apps.integrations.runtime.polls import Page
+
+_ITEMS = 20
+
+Fingerprints = dict[int, int]  # from an item's key to its content
+
+
+def fingerprints_of(top: Page) -> Fingerprints:
+    return {key: _content(item) for key, item in islice(_keyed(top), _ITEMS)}
+
+
+def is_unchanged(page: Page, known: Fingerprints) -> bool | None:
+    """Whether each of the known items that the page has is as it was. None if it has none."""
+    alike = [known[key] == _content(item) for key, item in _keyed(page) if key in known]
+    return all(alike) if alike else None
+
+
+def _keyed(page: Page) -> Iterator[tuple[int, Any]]:
+    for key, item in zip(page.keys, page.items, strict=True):
+        if key is not None:
+            yield crc32(key.encode(errors="surrogatepass")), item
+
+
+def _content(item: Any) -> int:
+    return crc32(msgspec.json.encode(item, order="sorted"))

@@ -1,0 +1,52 @@
+"""Works out the order of a list that does not declare one, from its ids and its times."""
+
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
+
+from apps.integrations.manifest.triggers import Order
+from apps.triggers.polling.seen import Hash
+
+# Eleven values fall in a row by chance in one list of 40 million.
+_FALLS_TO_BE_SURE = 10
+
+
+class Trend:
+    """How often each of a list's sort keys falls and rises from one item to the next."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, float] = {}
+        self._falls: Counter[str] = Counter()
+        self._rises: Counter[str] = Counter()
+
+    def add(
+        self,
+        hashes: Sequence[Hash],
+        sort_keys: Mapping[str, Sequence[float]],
+        repeated: Container[Hash],
+    ) -> None:
+        """`repeated` are items that an earlier page had too, since pages shift."""
+        for name, values in sort_keys.items():
+            for item, value in zip(hashes, values, strict=False):
+                if item not in repeated:
+                    last = self._last.get(name, value)
+                    self._falls[name] += value < last
+                    self._rises[name] += value > last
+                    self._last[name] = value
+
+    def order(self) -> Order | None:
+        """An order that lets a poll stop early, or None unless it is beyond doubt."""
+        falling = {
+            name
+            for name, falls in self._falls.items()
+            if falls >= _FALLS_TO_BE_SURE and not self._rises[name]
+        }
+        if not falling or self.newest_is_first() is not True:
+            return None
+        return "last_changed_first" if falling == {"changed"} else "newest_first"
+
+    def newest_is_first(self) -> bool | None:
+        """The likelier direction, or None if no key is steady. A time says more than an id."""
+        for name in ("created", "id", "changed"):
+            if bool(self._falls[name]) != bool(self._rises[name]):
+                return bool(self._falls[name])
+        return None
