@@ -14,6 +14,7 @@ from apps.api import (
     oauth,
     polls,
     recovery,
+    review,
     team,
     workflows,
 )
@@ -24,6 +25,7 @@ version_1 = [
     *executions.urlpatterns,
     *files.urlpatterns,
     *recovery.urlpatterns,
+    *review.urlpatterns,
     *hooks.urlpatterns,
     *polls.urlpatterns,
     *connections.urlpatterns,

@@ -25,7 +25,7 @@ from tests.integrations.partners.building import action, archive
 from tests.support.api_client import ApiClient
 from tests.support.engine import post
 from zapcore.files import File
-from zapcore.outcomes import Done, Fail
+from zapcore.outcomes import Done, Fail, Retry
 
 pytestmark = pytest.mark.usefixtures("quick_team")
 
@@ -75,6 +75,8 @@ def world(engine, monkeypatch):
     file = File("note.txt", "text/plain", MARK.encode())
     [failed] = engine.fire(active, {"a": MARK, "b": file.as_value()}, files=[file])
     asking = engine.run(asks)
+    engine.answer_with(lambda invocation: Retry(MARK, repeatable_for=0))
+    unknown = engine.run(active).execution_id
     [held] = engine.fire(active)
     Run.objects.filter(id=held).update(status="held", hold="flood")
     shared = {"app": "http", "name": MARK, "fields": FIELDS, "shared": True}
@@ -91,6 +93,7 @@ def world(engine, monkeypatch):
         "file_id": file.id,
         **{status: zap(status, post("call")).pk for status in ("draft", "paused")},
         "held": held,
+        "unknown": unknown,
         "asking": asking.execution_id,
         "connection_id": people["editor"].post("/connections", shared)["connection_id"],
         "member_id": MemberFactory(account=account, role="viewer").pk,

@@ -94,7 +94,7 @@ def test_a_wait_in_the_body_names_its_bucket():
         "post", {"channel": "c"}, answer({"error": "slow_down", "retry_after": 2.5})
     )
     assert isinstance(setback, Throttled)
-    assert caller.verdict[1:] == (2.5, "post")
+    assert caller.verdict[1:3] == (2.5, "post")
 
 
 def test_a_reset_time_in_a_header():

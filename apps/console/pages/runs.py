@@ -35,7 +35,6 @@ PAGE_RUNS = 50
 PAGE_STEPS = 100
 SEARCH_ROUNDS = 50  # stretches that the page reads by itself before it asks
 _APPROVAL = "approval"
-_RELEASABLE = (Hold.FLOOD.label, Hold.REVIEW.label)
 _WAITS = {
     "retry": "It failed, and will try again",
     "rate_limit": "It waits its turn under the app's rate limit",
@@ -43,7 +42,7 @@ _WAITS = {
     "delay": "It waits out its delay",
     "approval": "It waits for a decision, until its timeout",
     "child": "It waits for the Zap that it called",
-    "review": "The call may have reached the app. Check there, then release or cancel the run",
+    "review": "The call may have reached the app. Check there, then send it again or confirm it",
 }
 
 
@@ -148,7 +147,8 @@ class OneRun(RunsView):
             run=run,
             zap=self.zap(run.workflow_id),
             is_going=run.status in UNFINISHED,
-            is_releasable=run.reason in _RELEASABLE,
+            is_releasable=run.reason == Hold.FLOOD.label,
+            needs_review=run.reason == Hold.REVIEW.label,
             steps=[
                 TimelineStep(
                     step,

@@ -1,24 +1,23 @@
 """What a person can do to an unfinished run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models.functions import Now
 
 from apps.accounts import audit
 from apps.accounts.actors import Actor
 from apps.accounts.models import Role
 from apps.runs import sql
-from apps.runs.dispatch import dispatch, offer_free_slot
-from apps.runs.models import FinishedRun, Hold, Run, RunStep, Status
+from apps.runs.dispatch import offer_free_slot
+from apps.runs.models import FinishedRun, Hold, Run, Status
+from apps.runs.recovery.review import require_may_give_output, reviews_of, store
 from apps.runs.waits.pausing import release_held
 from apps.runs.waits.wakeups import Ending
 from apps.zaps.services import lock_zap
 from zapcore.db import uuid_array
 from zapcore.errors import Conflict, NotFound
-from zapcore.flow import transitions
-from zapcore.flow.state import decode_state, encode_state
 
 _PAGE = 5000
 
@@ -62,17 +61,32 @@ def release_run(*, actor: Actor, run_id: UUID) -> None:
         raise Conflict(f"The run is {run.status}, not held.")
     if run.hold in (Hold.ZAP, Hold.QUOTA):
         raise Conflict(f"{Hold(run.hold).label} The run goes on by itself when that changes.")
-    for step in RunStep.objects.filter(run_id=run_id):
-        state = decode_state(step.state)
-        if state.awaits == "review":
-            transitions.send_again(state)
-            step.state = encode_state(state)
-            step.save(update_fields=["state"])
-    Run.objects.filter(id=run_id).update(
-        status=Status.QUEUED, hold=None, due_at=None, queued_at=Now()
-    )
-    dispatch([(run.account_id, run.arrival, run.id, run.zap_id, run.slot)])
+    [review] = reviews_of([run])
+    review.send_again(review.states)
+    store([review])
     audit.record(actor=actor, action="run.released", subject=run_id)
+
+
+@transaction.atomic
+def confirm_run(
+    *,
+    actor: Actor,
+    run_id: UUID,
+    step_id: str | None = None,
+    path: Sequence[int] | None = None,
+    output: Any = None,
+) -> None:
+    """Take a step of unknown outcome as done, with that output. By default, each that is held."""
+    run = _lock_run(actor, run_id)
+    if run.hold != Hold.REVIEW:
+        raise Conflict("The run is not held for an unknown outcome.")
+    [review] = reviews_of([run])
+    if output is not None:
+        require_may_give_output(actor, [review])
+    review.confirm(review.pick(step_id, path), output)
+    store([review])
+    steps = ", ".join(sorted({state.step_id for state in review.answered}))
+    audit.record(actor=actor, action="run.confirmed", subject=run_id, steps=steps)
 
 
 @transaction.atomic

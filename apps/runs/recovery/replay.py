@@ -23,6 +23,7 @@ from apps.zaps.plans import load_plan
 from zapcore.db import as_json, uuid_array
 from zapcore.errors import Conflict, Invalid, NotFound, Problem
 from zapcore.flow import reopen
+from zapcore.flow.confirming import unmet_reads
 from zapcore.flow.plan import Action, Plan, all_steps
 from zapcore.flow.state import Ledger, encode_state, path_text, split_states
 from zapcore.timeslice import politely
@@ -67,6 +68,8 @@ class Reopened:
         self.ledger = Ledger(politely(split_states(bytes(ended.steps))))
         self._plan = load_plan(self.version_id)
         _reopen(self._plan, self.ledger, options.input, options.from_step, remap=options.latest)
+        if self.version_id != ended.version_id and not options.input:
+            _require_known_outputs(self._plan, self.ledger)
 
     def first_steps(self, version: int) -> list[PlannedStep]:
         """This advances the ledger, so it comes after `requeue`."""
@@ -153,6 +156,16 @@ def _lock_finished(actor: Actor, run_id: UUID) -> FinishedRun:
         raise NotFound("There is no such run.")
     actor.require(Role.EDITOR)
     return ended
+
+
+def _require_known_outputs(plan: Plan, ledger: Ledger) -> None:
+    """Another version may read more of a confirmed step's output than was given."""
+    for state in ledger.states():
+        if state.confirmed and (unmet := unmet_reads(plan, state.step_id, state.output)):
+            raise Conflict(
+                f"That version reads {unmet[0]}, which is not known, as a person confirmed the "
+                "step. Give an `input`, or replay the version that the run began with."
+            )
 
 
 def _reopen(

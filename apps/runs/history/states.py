@@ -1,0 +1,22 @@
+"""Finds a few steps of unfinished runs, which may have 100,000 each."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from uuid import UUID
+
+from django.db.models import BinaryField, Func, IntegerField, Value
+
+from apps.runs.models import RunStep
+from zapcore.flow.state import Awaited, StepState, decode_state
+
+
+def waiting_states(run_ids: Collection[UUID], *awaits: Awaited) -> dict[UUID, list[StepState]]:
+    """Each run's steps that wait for one of those things, by loop item."""
+    mark = Value(b'"awaits":"', BinaryField())
+    at = Func(mark, "state", function="position", arg_joiner=" IN ", output_field=IntegerField())
+    steps = RunStep.objects.filter(run_id__in=run_ids).alias(at=at).filter(at__gt=0)
+    found = defaultdict(list)
+    for run_id, stored in steps.values_list("run_id", "state"):
+        if (state := decode_state(stored)).awaits in awaits:
+            found[run_id].append(state)
+    return {id_: sorted(found[id_], key=lambda s: (s.path, s.step_id)) for id_ in run_ids}

@@ -1,0 +1,115 @@
+"""Answers for many runs that are held for an unknown outcome, a page to a commit."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+import msgspec
+from django.db import transaction
+from django.db.models import QuerySet
+
+from apps.accounts import audit
+from apps.accounts.actors import Actor
+from apps.accounts.models import Role
+from apps.runs.models import Hold, Run, Status
+from apps.runs.recovery.bulk_replay import PAGE_RUNS, SkippedRun
+from apps.runs.recovery.review import require_may_give_output, reviews_of, store
+from zapcore import jsonio
+from zapcore.errors import Refusal
+from zapcore.limits import MB
+
+_PAGE_BYTES = 16 * MB
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HeldSelection:
+    zap_id: UUID | None = None
+    run_ids: Collection[UUID] | None = None
+    step_id: str | None = None
+    path: list[int] | None = None
+    since: datetime | None = None  # the times are those at which the runs were held
+    until: datetime | None = None
+
+    def runs(self, account_id: int, after: UUID | None = None) -> QuerySet[Run]:
+        """Oldest first, at whichever step they are held."""
+        filters = {
+            "zap_id": self.zap_id,
+            "id__in": self.run_ids,
+            "queued_at__gte": self.since,
+            "queued_at__lt": self.until,
+            "id__gt": after,
+        }
+        given = {name: value for name, value in filters.items() if value is not None}
+        held = Run.objects.filter(account_id=account_id, status=Status.HELD, hold=Hold.REVIEW)
+        return held.filter(**given).defer("event").order_by("id")
+
+
+class HeldStep(msgspec.Struct):
+    execution_id: UUID
+    workflow_id: UUID
+    held_at: datetime
+    step_id: str
+    path: tuple[int, ...]
+    note: str | None
+
+
+class Answered(msgspec.Struct):
+    answered: int  # runs
+    skipped: list[SkippedRun]
+    after: UUID | None  # where the next page begins; null after the last
+
+
+def list_held_steps(
+    *, account_id: int, selection: HeldSelection, after: UUID | None = None, limit: int = PAGE_RUNS
+) -> tuple[list[HeldStep], UUID | None]:
+    """Those of a page of runs, and where the next page begins."""
+    runs = list(selection.runs(account_id, after)[: limit + 1])
+    steps = [
+        HeldStep(each.run.id, each.run.zap_id, each.run.queued_at, s.step_id, s.path, s.note)
+        for each in reviews_of(runs[:limit])
+        for s in each.pick(selection.step_id, selection.path)
+    ]
+    return steps, runs[limit - 1].id if len(runs) > limit else None
+
+
+@transaction.atomic
+def answer_held_runs(
+    *,
+    actor: Actor,
+    selection: HeldSelection,
+    answer: Literal["release", "confirm"],
+    output: Any = None,
+    after: UUID | None = None,
+    limit: int = PAGE_RUNS,
+) -> Answered:
+    """The oldest selected runs. One that is held again keeps its id, so later pages pass it by."""
+    actor.require(Role.EDITOR)
+    limit = max(1, min(limit, _PAGE_BYTES // len(jsonio.dumps(output))))
+    selected = selection.runs(actor.account_id, after)
+    ids = list(selected.values_list("id", flat=True)[: limit + 1])
+    answered, skipped = [], []
+    for review in reviews_of(list(selected.filter(id__in=ids[:limit]).select_for_update())):
+        if states := review.pick(selection.step_id, selection.path):
+            try:
+                if answer == "confirm":
+                    review.confirm(states, output)
+                else:
+                    review.send_again(states)
+                answered.append(review)
+            except Refusal as refusal:
+                skipped.append(SkippedRun(review.run.id, str(refusal)))
+    if answered:
+        if output is not None:
+            require_may_give_output(actor, answered)
+        store(answered)
+        audit.record(
+            actor=actor,
+            action="runs.confirmed" if answer == "confirm" else "runs.released",
+            subject=selection.zap_id or actor.account_id,
+            runs=len(answered),
+            first=answered[0].run.id,
+            last=answered[-1].run.id,
+        )
+    return Answered(len(answered), skipped, ids[limit - 1] if len(ids) > limit else None)
