@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from apps.runs import admission, dispatch, health, sweeps
 from apps.runs.actions.space import expire_values
-from apps.runs.guards import alarms
+from apps.runs.guards import alarms, stuck
 from apps.runs.history import partitions
 from apps.runs.retention import expiry
 from apps.runs.waits import wakeups
@@ -42,6 +42,16 @@ def report_holds() -> None:
 
 
 @shared_task
+def report_unknown_outcomes() -> None:
+    stuck.report_unknown_outcomes(now=timezone.now())
+
+
+@shared_task
+def report_delays() -> None:
+    stuck.report_delays(now=timezone.now())
+
+
+@shared_task
 def report_surges() -> None:
     alarms.report_surges(now=timezone.now())
 
@@ -61,6 +71,8 @@ SWEEPS = {
     mend_queues: 3,
     report_failures: 2,
     report_holds: 5,
+    report_unknown_outcomes: 5,
+    report_delays: 15,
     report_surges: 30,
     tend_tables: 600,
     retain_history: 3600,

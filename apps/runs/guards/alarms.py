@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Count, Max
 
+from apps.accounts.models import Account
 from apps.accounts.notifications import notify
 from apps.runs import sql
 from apps.runs.models import Alarm, FinishedRun, Hold, Run, Tally
@@ -30,7 +31,7 @@ def report_holds(*, now: datetime) -> None:
     held = sql.scheduling["zaps_with_held_runs"]
     until = now + _FLOOD_IS_OVER
     flooded = {zap_id for zap_id, _, _ in held.run(hold=Hold.FLOOD.value)}
-    for zap in Zap.objects.filter(pk__in=_not_yet_told("runs_held", flooded, until)):
+    for zap in Zap.objects.filter(pk__in=not_yet_told("runs_held", flooded, until)):
         _notify_once(
             "runs_held",
             zap.account_id,
@@ -43,12 +44,15 @@ def report_holds(*, now: datetime) -> None:
     next_month = (now.astimezone(UTC).replace(day=1) + 32 * _DAY).replace(day=1)
     until = next_month.replace(hour=0, minute=0, second=0, microsecond=0)
     over_quota = {account_id for _, account_id, _ in held.run(hold=Hold.QUOTA.value)}
-    for account_id in _not_yet_told("quota_reached", over_quota, until):
-        if tasks_left(account_id=account_id) == 0:
+    # By quota, since a larger plan can be used up in the same month.
+    quotas = Account.objects.filter(pk__in=over_quota).values_list("pk", "plan__monthly_tasks")
+    accounts = {f"{account_id}:{quota}": account_id for account_id, quota in quotas}
+    for subject in not_yet_told("quota_reached", set(accounts), until):
+        if tasks_left(account_id=accounts[subject]) == 0:
             _notify_once(
                 "quota_reached",
-                account_id,
-                None,
+                accounts[subject],
+                subject,
                 until=until,
                 title="This month's tasks are used, so runs are held",
                 body="Nothing is lost. They go on when the month ends (UTC) or the plan changes.",
@@ -56,17 +60,17 @@ def report_holds(*, now: datetime) -> None:
             )
 
 
-def _not_yet_told[Subject: (UUID, int)](
+def not_yet_told[Subject: (UUID, str)](
     kind: str, subjects: set[Subject], until: datetime
 ) -> list[Subject]:
     """It prolongs the others' silence, all at once, as thousands may stay held for weeks."""
-    by_key = {_key(kind, subject): subject for subject in subjects}
+    by_key = {alarm_key(kind, subject): subject for subject in subjects}
     raised = Alarm.objects.filter(key__in=by_key)
     raised.filter(expires_at__lte=until - _PROLONG_BY).update(expires_at=until)
     return [by_key[key] for key in by_key.keys() - set(raised.values_list("key", flat=True))]
 
 
-def _key(kind: str, subject: UUID | int) -> str:
+def alarm_key(kind: str, subject: UUID | str) -> str:
     return f"{kind}:{subject}"
 
 
@@ -106,7 +110,7 @@ def report_surges(*, now: datetime) -> None:
 def _notify_once(
     kind: str,
     account_id: int,
-    zap_id: UUID | None,
+    subject: UUID | str,
     *,
     until: datetime,
     title: str,
@@ -115,8 +119,9 @@ def _notify_once(
 ) -> None:
     """Each repeat prolongs the silence."""
     _, is_new = Alarm.objects.update_or_create(
-        key=_key(kind, zap_id or account_id), account_id=account_id, defaults={"expires_at": until}
+        key=alarm_key(kind, subject), account_id=account_id, defaults={"expires_at": until}
     )
     if is_new:
         link = f"{settings.ZAPCORE_URL}/{path}"
+        zap_id = subject if isinstance(subject, UUID) else None
         notify(account_id=account_id, kind=kind, title=title, body=body, link=link, zap_id=zap_id)

@@ -64,6 +64,7 @@ class Run(RunFacts):
     hold = models.TextField(null=True, choices=Hold)
     slot = models.TextField(null=True, choices=Slot)
     due_at = models.DateTimeField(null=True)
+    alarm_at = models.DateTimeField(null=True)  # when to tell of a step that is not getting through
     queued_at = models.DateTimeField(db_default=Now())  # when it last became ready for a worker
     worked = models.FloatField(db_default=0.0)  # seconds queued or running before that
     lease_token = models.UUIDField(null=True)
@@ -106,6 +107,9 @@ class Run(RunFacts):
                 name="run_leased", fields=["lease_token"], condition=Q(status=Status.RUNNING)
             ),
             models.Index(name="run_waiting", fields=["due_at"], condition=Q(status=Status.WAITING)),
+            models.Index(
+                name="run_alarms", fields=["alarm_at"], condition=Q(alarm_at__isnull=False)
+            ),
             models.Index(
                 name="run_held",
                 fields=["hold", "zap_id", "arrival"],

@@ -50,7 +50,7 @@ WITH write AS (
     SELECT * FROM json_to_recordset(%(writes)s::json) AS (
         id uuid, token uuid, number int, status text, size bigint, step_count int, tasks int,
         progressed bool, hold text, due_at float8, replays int, error text, failed_step text,
-        ending text, worked float8, steps json
+        ending text, worked float8, alarm_at float8, steps json
     )
 ), owned AS (
     SELECT write.*, run.account_id, run.zap_id, run.writes < write.number AS is_new,
@@ -74,6 +74,7 @@ WITH write AS (
         status = CASE WHEN held_for IS NULL THEN applied.status ELSE 'held' END,
         hold = held_for,
         due_at = to_timestamp(applied.due_at),
+        alarm_at = to_timestamp(applied.alarm_at),
         queued_at = CASE WHEN applied.status = 'running' THEN queued_at ELSE now() END,
         worked = coalesce(applied.worked, run.worked),
         lease_token = CASE WHEN applied.status = 'running' THEN token END,

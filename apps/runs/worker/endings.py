@@ -5,6 +5,7 @@ import time
 
 from apps.accounts.text import storable
 from apps.runs.dispatch import offer_free_slot
+from apps.runs.guards.stuck import alarm_time
 from apps.runs.models import Hold
 from apps.runs.waits.wakeups import Ending, wake_runs
 from apps.runs.worker.journal import Journal
@@ -24,7 +25,7 @@ def park(journal: Journal, flow: Flow) -> None:
     if flow.needs_review:
         journal.save("held", hold=Hold.REVIEW.value)
         return
-    journal.save("waiting", due_at=flow.next_due)
+    journal.save("waiting", due_at=flow.next_due, alarm_at=alarm_time(flow.set_back))
     if flow.awaited:
         wake_runs(journal.lease.id)
 
@@ -45,8 +46,10 @@ def finish(journal: Journal, plan: Plan, result: Result) -> None:
             if state.status == "pending" and state.tries:
                 state.status, state.awaits, state.due_at = "waiting", "retry", due_at
                 state.note = "It ran out of tries, and will be replayed automatically."
+                state.set_back_since = state.tries[0].started_at
                 journal.ledger.put(state)
-        journal.save("waiting", due_at=due_at, replays=lease.replays + 1)
+        alarm_at = alarm_time(journal.ledger.states())
+        journal.save("waiting", due_at=due_at, alarm_at=alarm_at, replays=lease.replays + 1)
     else:
         fail(journal, result.message, result.step_id, denial)
 

@@ -68,6 +68,7 @@ class Write(msgspec.Struct, omit_defaults=True, gc=False):
     progressed: bool
     hold: str | None = None
     due_at: float | None = None
+    alarm_at: float | None = None
     replays: int | None = None
     error: str | None = None
     failed_step: str | None = None

@@ -18,6 +18,8 @@ triggers:
           - poll_failed
           - subscription_failing
           - hooks_collapsed
+          - outcome_unknown
+          - runs_delayed
           - runs_held
           - run_surge
           - quota_reached

@@ -1,0 +1,139 @@
+"""Tells an account of runs that wait for its answer, or that an app has kept waiting for long.
+
+There is one notice for a Zap, however many of its runs are concerned.
+"""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Max, Min, QuerySet
+
+from apps.accounts.notifications import notify
+from apps.runs.events import decode_event
+from apps.runs.guards.alarms import alarm_key, not_yet_told
+from apps.runs.history.states import waiting_states
+from apps.runs.models import Alarm, Hold, Run, Slot, Status
+from apps.zaps.models import Zap
+from zapcore.flow.state import StepState
+from zapcore.limits import Limit
+
+RETRYING_SECONDS = Limit("ZAPCORE_NOTIFY_RETRYING_SECONDS", 300)
+IN_LINE_SECONDS = Limit("ZAPCORE_NOTIFY_IN_LINE_SECONDS", 3600)  # a backlog mends itself
+_BETWEEN_NOTICES = timedelta(minutes=15)
+_REMINDER = timedelta(days=1)
+_TROUBLE_IS_OVER = timedelta(hours=1)
+_UNKNOWN, _DELAYED = "outcome_unknown", "runs_delayed"
+
+
+def alarm_time(states: Iterable[StepState]) -> float | None:
+    """When somebody is to be told, if those steps have still not got through."""
+    return min((s.set_back_since + _patience(s) for s in states if s.set_back_since), default=None)
+
+
+def _patience(state: StepState) -> int:
+    is_in_line = state.awaits == "rate_limit" and not (state.throttled_since or state.spent)
+    return IN_LINE_SECONDS if is_in_line else RETRYING_SECONDS
+
+
+def report_unknown_outcomes(*, now: datetime) -> None:
+    held = Run.objects.filter(status=Status.HELD, hold=Hold.REVIEW)
+    spans = list(held.values_list("zap_id").annotate(Min("queued_at"), Max("queued_at")))
+    raised = Alarm.objects.filter(key__in=[alarm_key(_UNKNOWN, zap_id) for zap_id, *_ in spans])
+    expiries = dict(raised.values_list("key", "expires_at"))
+    for zap_id, first, last in spans:
+        expiry = expiries.get(alarm_key(_UNKNOWN, zap_id))
+        if expiry is None or _is_due_again(expiry - _REMINDER, first, last, now):
+            _tell_of_held(zap_id, held.filter(zap_id=zap_id), expiry, max(now, last) + _REMINDER)
+
+
+def _is_due_again(told_at: datetime, first: datetime, last: datetime, now: datetime) -> bool:
+    """Of runs held from `first` to `last`. New ones wait only while older ones have no answer."""
+    if last <= told_at:
+        return now >= told_at + _REMINDER
+    return first > told_at or now >= told_at + _BETWEEN_NOTICES
+
+
+@transaction.atomic
+def _tell_of_held(
+    zap_id: UUID, runs: QuerySet[Run], expiry: datetime | None, until: datetime
+) -> None:
+    if (run := runs.order_by("-queued_at").first()) is None:
+        return
+    if not _raise_alarm(_UNKNOWN, run, expiry, until):
+        return
+    zap, count = Zap.objects.get(pk=zap_id), runs.count()
+    states = waiting_states([run.id], "review")[run.id][:1]
+    lines = [
+        f"{count:,} runs are held, and nothing is sent again. The latest:" * (count > 1),
+        *(f"Step {state.step_id}: {state.note}" for state in states),
+        _who_waits(zap, run, "until each is sent again, confirmed or cancelled"),
+    ]
+    title = f"A step of {zap.name} may or may not have happened, so its run is held"
+    _notify(_UNKNOWN, run, title, lines, f"runs/review?zap={zap_id}")
+
+
+def report_delays(*, now: datetime) -> None:
+    late = Run.objects.filter(alarm_at__lte=now).exclude(status=Status.HELD)
+    until = now + _TROUBLE_IS_OVER
+    for zap_id in not_yet_told(
+        _DELAYED, set(late.values_list("zap_id", flat=True).distinct()), until
+    ):
+        _tell_of_delay(zap_id, late.filter(zap_id=zap_id), until)
+
+
+@transaction.atomic
+def _tell_of_delay(zap_id: UUID, runs: QuerySet[Run], until: datetime) -> None:
+    if (run := runs.order_by("alarm_at").first()) is None:
+        return
+    states = waiting_states([run.id], "retry", "rate_limit", "connection")[run.id]
+    since = {state.set_back_since: state for state in states if state.set_back_since}
+    if not since or not _raise_alarm(_DELAYED, run, None, until):
+        return
+    zap, count, state = Zap.objects.get(pk=zap_id), runs.count(), since[min(since)]
+    next_try = f" Its next try is at {_clock(state.due_at)}." if state.due_at else ""
+    lines = [
+        f"{count:,} runs are delayed. The longest:" * (count > 1),
+        f"Step {state.step_id} has not got through since {_clock(min(since))}.{next_try}",
+        state.note or "",
+        _who_waits(zap, run, "until it ends or is cancelled"),
+    ]
+    _notify(_DELAYED, run, f"A step of {zap.name} is not getting through", lines, f"runs/{run.id}")
+
+
+def _raise_alarm(kind: str, run: Run, expiry: datetime | None, until: datetime) -> bool:
+    """False if another sweep has done so since the alarm was read, with that `expiry`."""
+    key = alarm_key(kind, run.zap_id)
+    if expiry and Alarm.objects.filter(key=key, expires_at=expiry).update(expires_at=until):
+        return True
+    fields = {"account_id": run.account_id, "expires_at": until}
+    return Alarm.objects.get_or_create(key=key, defaults=fields)[1]
+
+
+def _who_waits(zap: Zap, run: Run, until: str) -> str:
+    if run.slot == Slot.TAKEN and zap.concurrency:
+        behind = Run.objects.filter(zap_id=zap.pk, slot=Slot.WANTED).count()
+        return (
+            f"Such a run keeps its slot under the Zap's concurrency of {zap.concurrency:,}, so "
+            f"later runs wait behind it ({behind:,} so far) {until}."
+        )
+    return "The run of the Zap that called it waits too." if run.parent_id else ""
+
+
+def _notify(kind: str, run: Run, title: str, lines: list[str], path: str) -> None:
+    notify(
+        account_id=run.account_id,
+        kind=kind,
+        title=title,
+        body="\n".join(filter(None, lines)),
+        link=f"{settings.ZAPCORE_URL}/{path}",
+        zap_id=run.zap_id,
+        run_id=run.id,
+        lineage=decode_event(run.event).lineage,
+    )
+
+
+def _clock(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%-d %b %H:%M} UTC"
