@@ -20,7 +20,7 @@ from zapcore.numbers import (
 )
 from zapcore.times import parse_time
 from zapcore.values import MISSING, as_text, as_truth, is_blank, is_empty, show
-from zapcore.written_times import AmbiguousTime, read_time_of_day
+from zapcore.written_times import MAY_BE_A_TIME, AmbiguousTime, read_time_of_day
 
 # Codes, phone numbers and hashes: as numbers, they would lose what tells them apart.
 _IDENTIFIER = re.compile(r"\s*(?:\+|0[0-9]|[0-9]+[eE][0-9])")
@@ -64,11 +64,9 @@ def find_equal(value: Any, choices: Iterable[Any], *, any_case: bool = False) ->
 
 
 def likeness(value: Any) -> Hashable:
-    """The same for values that are equal, so that a long list need not be compared pair by pair."""
-    if isinstance(value, list):
-        return tuple(map(likeness, value))
-    if isinstance(value, dict):
-        return frozenset((key, likeness(member)) for key, member in value.items())
+    """The same for equal texts or numbers, so that a list need not be compared pair by pair."""
+    if type(value) is int:
+        return value
     if isinstance(value, str) and (_IDENTIFIER.match(value) or not _DIGIT.search(value)):
         return _composed(value)
     with suppress(ValueError):
@@ -96,7 +94,7 @@ def sort_keys(values: Sequence[Any], decimal: str | None, order: str | None) -> 
     texts = {
         value
         for value, amount in zip(values, amounts, strict=True)
-        if not amount and isinstance(value, str) and _DIGIT.search(value)
+        if not amount and isinstance(value, str) and MAY_BE_A_TIME.match(value)
     }
     times = _read_times(texts, order)
 
@@ -118,6 +116,8 @@ def sort_keys(values: Sequence[Any], decimal: str | None, order: str | None) -> 
 
 def time_in(text: str, order: str | None = None) -> datetime | None:
     """None for text that is no time. Raises AmbiguousTime for one that could be either of two."""
+    if not MAY_BE_A_TIME.match(text):
+        return None
     try:
         return parse_time(text, order=order).astimezone(UTC)
     except AmbiguousTime:
@@ -178,7 +178,9 @@ def _equal_texts(left: str, right: str, any_case: bool) -> bool:
 
 
 def _equal_amounts(left: Any, right: Any) -> bool:
-    firsts, seconds = _readings(left), _readings(right)
+    if not (firsts := _readings(left)):
+        return False
+    seconds = _readings(right)
     answers = {
         first.number == second.number
         and could_be_one_unit([first.unit, second.unit])

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from zapcore.currencies import CURRENCY, could_be_one_unit
@@ -18,6 +19,7 @@ _WRITTEN = re.compile(
     r"(?:[.,]--?)?(?P<after>[^0-9]{0,10})"  # 12,- is twelve exactly
 )
 _UNIT = re.compile(f"{CURRENCY}|%")
+# Where signs and units (U) may stand around the number (N).
 _AROUND = re.compile(r"[-+]?U?N|U[-+]N|U?\(U?NU?\)U?|[-+]?U?NUU?|U[-+]NU|U?NU?-U?")
 _GROUPED = re.compile(
     r"[0-9]*|[1-9][0-9]{0,2}([.,' ])[0-9]{3}(?:\1[0-9]{3})*"
@@ -167,15 +169,9 @@ def _read_written(value: str, decimal: str | None) -> Amount | None:
     if not (match := _WRITTEN.fullmatch(with_plain_digits(value).strip())):
         return None
     before, digits, after = match.group("before", "digits", "after")
-    units, shape = [], "N"
-    if before or after:
-        around = f"{before}\n{after}"
-        if not set(_UNIT.sub("", around)) <= set("\n +-()") or re.search("[A-Z]-$", before):
-            return None  # PEN-12 is a product
-        units = _UNIT.findall(around)
-        shape = _UNIT.sub("U", around).replace("\n", "N").replace(" ", "")
-        if not (_AROUND.fullmatch(shape) and could_be_one_unit(units)):
-            return None
+    if (marks := _unit_and_sign(before, after)) is None:
+        return None
+    unit, sign = marks
     shown = _decimal_mark(digits)
     if shown is None and "," in digits and _COMMA_GROUPS.match(before):
         shown = "."
@@ -184,9 +180,20 @@ def _read_written(value: str, decimal: str | None) -> Amount | None:
     whole, _, fraction = digits.partition(mark or ".")
     if not _GROUPED.fullmatch(whole) or (fraction and not fraction.isdigit()):
         return None
-    sign = "-" if "-" in shape or "(" in shape else ""
     number = Decimal(f"{sign}{re.sub('[^0-9]', '', whole)}.{fraction}")
-    return Amount(number, max(units, key=len, default=""), shown or "")
+    return Amount(number, unit, shown or "")
+
+
+@lru_cache(maxsize=256)  # a column repeats them
+def _unit_and_sign(before: str, after: str) -> tuple[str, str] | None:
+    around = f"{before}\n{after}"
+    if not set(_UNIT.sub("", around)) <= set("\n +-()") or re.search("[A-Z]-$", before):
+        return None  # PEN-12 is a product
+    units = _UNIT.findall(around)
+    shape = _UNIT.sub("U", around).replace("\n", "N").replace(" ", "")
+    if not (_AROUND.fullmatch(shape) and could_be_one_unit(units)):
+        return None
+    return max(units, key=len, default=""), "-" if "-" in shape or "(" in shape else ""
 
 
 def _decimal_mark(digits: str) -> str | None:

@@ -47,6 +47,10 @@ _NUMERIC_DATE = re.compile(r"([0-9]{1,4}) ?([-/. ]) ?([0-9]{1,2}) ?\2 ?([0-9]{1,
 _PART_OF_A_DATE = re.compile(
     rf"(?:(?:{'|'.join(_MONTHS)}|[0-9]{{1,4}}+(?:st|nd|rd|th)?)\b{_GAP}){{0,2}}"
 )
+# A quick test, for sorting out text that is mostly not dates.
+MAY_BE_A_TIME = re.compile(
+    rf"(?i)\s*(?:\d|(?:{'|'.join(name[:3] for name in (*_MONTHS, *_WEEKDAYS))}|noon|on |at |the ))"
+)
 _NAME_THE_ORDER = 'Name the order with parse_date("dmy") or parse_date("mdy")'
 
 

@@ -1,7 +1,6 @@
 """Functions on lists and objects."""
 
 from collections.abc import Hashable
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -97,12 +96,10 @@ def unique(value: list[Any], key: str | None = None) -> list[Any]:
         if (spelling := _in_key_order(compared)) in seen:
             continue
         seen.add(spelling)
-        alike = kept.setdefault(likeness(compared), [])
-        with suppress(ValueError):  # in doubt, nothing is dropped
-            if find_equal(compared, alike[:_MOST_ALIKE]) is not MISSING:
-                continue
-        alike.append(compared)
-        firsts.append(element)
+        alike = [] if isinstance(compared, dict | list) else kept.setdefault(likeness(compared), [])
+        if not (alike and _is_among(compared, alike[:_MOST_ALIKE])):
+            alike.append(compared)
+            firsts.append(element)
     return firsts
 
 
@@ -155,6 +152,13 @@ def entries(value: dict[str, Any]) -> list[dict[str, Any]]:
 def merge(value: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
     """The members of both objects. Where both have a key, the other's value is kept."""
     return value | other
+
+
+def _is_among(value: Any, others: list[Any]) -> bool:
+    try:
+        return find_equal(value, others) is not MISSING
+    except ValueError:
+        return False  # in doubt, nothing is dropped
 
 
 def _members(elements: list[Any], key: str | None) -> list[Any]:

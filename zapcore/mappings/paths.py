@@ -1,35 +1,18 @@
 """JSONPath. A path to one value is plain look-ups; the library runs the rest, metered."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextvars import ContextVar
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from jsonpath_rfc9535 import (
-    JSONPathEnvironment,
-    JSONPathError,
-    JSONPathNode,
-    JSONPathNodeList,
-    JSONPathQuery,
-)
-from jsonpath_rfc9535.filter_expressions import (
-    Expression,
-    FilterContext,
-    FilterQuery,
-    RelativeFilterQuery,
-    RootFilterQuery,
-)
-from jsonpath_rfc9535.segments import JSONPathRecursiveDescentSegment
-from jsonpath_rfc9535.selectors import FilterSelector, IndexSelector, NameSelector
+from jsonpath_rfc9535 import JSONPathError, JSONPathRecursionError, _ast
 
-from zapcore import limits
 from zapcore.errors import Problem
 from zapcore.files import is_file
-from zapcore.mappings.budget import MAPPING_WORK, Budget, Evaluate, InvalidMapping, MappingError
-from zapcore.timeslice import Timeslice
+from zapcore.mappings.budget import Budget, Evaluate, InvalidMapping, MappingError
+from zapcore.mappings.filters import ENVIRONMENT, Search
 from zapcore.values import MISSING, show
 
 Keys = tuple[str | int, ...]
@@ -39,21 +22,7 @@ QUOTED = r""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^'\\]|\\.)*)'"""
 # Wider than the RFC's shorthand, for names such as x-github-event, @id and dc:creator.
 NAME = rf"(?>(?:[\w@$#:-]|[^\x00-\x7f\s{SMART_QUOTES}])+)"
 _LONGEST_PATH = 2000
-_CPU_SECONDS = 2
 _REWRITABLE = re.compile(rf"{QUOTED}|[\[\]]|(\.\.?)({NAME})")
-_spending: ContextVar[tuple[Budget, Timeslice]] = ContextVar("spending")
-
-
-class _Environment(JSONPathEnvironment):
-    max_recursion_depth = 2 * limits.JSON_DEPTH  # a run's data wraps what it was given
-
-    def setup_function_extensions(self) -> None:
-        super().setup_function_extensions()
-        # These two backtrack, so one pattern could stall a worker.
-        del self.function_extensions["match"], self.function_extensions["search"]
-
-
-_environment = _Environment()
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,23 +50,22 @@ def parse_path(text: str) -> Path:
     if len(text) > _LONGEST_PATH:
         raise ValueError(f"A path can have at most {_LONGEST_PATH:,} characters.")
     try:
-        query = _environment.compile(_standard_form(text))
-    except (JSONPathError, RecursionError, OverflowError, ValueError) as error:
-        if re.search(r"\b(match|search)\(", text):
-            cause = "match() and search() are not offered. Use the extract function"
-        elif any(quote in text for quote in SMART_QUOTES):
+        segments = ENVIRONMENT.compile(_standard_form(text)).segments
+    except (JSONPathError, RecursionError, OverflowError, ValueError, IndexError) as error:
+        if any(quote in text for quote in SMART_QUOTES):
             cause = "it has curly quotes. Type straight ones"
+        elif isinstance(error, JSONPathError) and not isinstance(error, JSONPathRecursionError):
+            cause = error.args[0]
         else:
-            cause = error.args[0] if isinstance(error, JSONPathError) else "it is too complex"
+            cause = "it is too complex"
         raise ValueError(f"'{text}' is not a valid JSONPath: {cause}.") from None
-    keys = _fixed_start(query)
-    if len(keys) == len(query.segments):
+    keys = _fixed_start(segments)
+    if len(keys) == len(segments):
         find = look_up(keys)
         if len(keys) > 1:
             return Path((keys,), find)
         return Path((keys,), lambda value, budget: _snapshot(find(value, budget), keys))
-    reads = (keys, *_meter(query))
-    return Path(reads, _search(query, text, keys))
+    return Path((keys, *_read_in_filters(segments)), _search(segments, text, keys))
 
 
 def _standard_form(text: str) -> str:
@@ -117,17 +85,15 @@ def _standard_form(text: str) -> str:
     return _REWRITABLE.sub(bracket, text)
 
 
-def _fixed_start(query: JSONPathQuery) -> Keys:
+def _fixed_start(segments: Sequence[Any]) -> Keys:
     keys: list[str | int] = []
-    for segment in query.segments:
-        if isinstance(segment, JSONPathRecursiveDescentSegment):
+    for kind, _, selectors in segments:
+        if kind == _ast.DESCENDANT_SEGMENT:
             break
-        match segment.selectors:
-            case [NameSelector(name=name)]:
-                keys.append(name)
-            case [IndexSelector(index=index)]:
-                keys.append(index)
-            case [NameSelector(name=name), IndexSelector(index=index)] if name == str(index):
+        match selectors:
+            case [(_ast.NAME_SELECTOR | _ast.INDEX_SELECTOR, _, key)]:
+                keys.append(key)
+            case [(_ast.NAME_SELECTOR, _, name), (_ast.INDEX_SELECTOR, _, i)] if name == str(i):
                 keys.append(_NameOrIndex(name))
             case _:
                 break
@@ -206,83 +172,30 @@ def _snapshot(value: Any, location: Keys) -> Any:
     return {key: _snapshot(member, (key,)) for key, member in value.items()}
 
 
-def _search(query: JSONPathQuery, text: str, start: Keys) -> Evaluate:
+def _search(segments: Sequence[_ast.Segment], text: str, start: Keys) -> Evaluate:
+    may_find_a_root = len(segments) == 1
+
     def search(value: Any, budget: Budget) -> list[Any]:
-        token = _spending.set((budget, Timeslice()))
         try:
-            found = [_snapshot(node.value, node.location) for node in query.finditer(value)]
+            found = list(Search(value, budget).find(segments, value))
         except JSONPathError, RecursionError, TypeError:
             raise MappingError(f"The path '{text}' cannot be applied to this data.") from None
-        finally:
-            _spending.reset(token)
+        except ValueError as error:
+            raise MappingError(f"In the path '{text}': {error}") from None
         if not found:
             _refuse_unread(value, (*start, None))
         for match in found:  # matches can overlap, so they can add up to more than the data
             budget.spend_on_output(match)
-        return found
+        return [_snapshot(match, (0,)) for match in found] if may_find_a_root else found
 
     return search
 
 
-def _meter(query: JSONPathQuery) -> list[Keys]:
-    """Make each selector pay for what it visits. Returns what the `$` paths in filters read."""
-    reads: list[Keys] = []
-    for segment in query.segments:
-        descends = isinstance(segment, JSONPathRecursiveDescentSegment)
-        metered: list[Any] = []
-        for selector in segment.selectors:
-            terms = list(_terms(selector.expression)) if type(selector) is FilterSelector else []
-            for term in terms:
-                if isinstance(term, RootFilterQuery):
-                    reads.append(_fixed_start(term.query))
-                if isinstance(term, RelativeFilterQuery):
-                    term.__class__ = _RelativeQuery
-                if isinstance(term, FilterQuery):
-                    reads += _meter(term.query)
-            scans = descends or not isinstance(selector, NameSelector | IndexSelector)
-            metered.append(_MeteredSelector(selector, scans * max(1, len(terms) // 2)))
-        segment.selectors = tuple(metered)
-    return reads
-
-
-def _terms(expression: Expression) -> Iterator[Expression]:
-    yield expression
-    parts = [getattr(expression, side, None) for side in ("expression", "left", "right")]
-    for part in (*parts, *getattr(expression, "args", ())):
-        if part is not None:
-            yield from _terms(part)
-
-
-class _RelativeQuery(RelativeFilterQuery):
-    """`@` as RFC 9535 has it. The library's loses `$` within it, and takes 0 for absent."""
-
-    __slots__ = ()
-
-    def evaluate(self, context: FilterContext) -> object:
-        _spending.get()[1].make_way()
-        nodes: Iterable[JSONPathNode] = [
-            JSONPathNode(value=context.current, location=(), parent=None, root=context.root)
-        ]
-        for segment in self.query.segments:
-            nodes = segment.resolve(nodes)
-        return JSONPathNodeList(nodes)
-
-
-@dataclass(frozen=True, slots=True)
-class _MeteredSelector:
-    selector: Any
-    cost_per_child: int
-
-    def resolve(self, node: JSONPathNode) -> Iterable[JSONPathNode]:
-        budget, timeslice = _spending.get()
-        timeslice.make_way()
-        value = node.value
-        children = len(value) if isinstance(value, dict | list) else 0
-        budget.work += 1 + children * self.cost_per_child
-        # The clock catches comparisons of large values, which visit nothing that we can count.
-        if budget.work > MAPPING_WORK or timeslice.spent > _CPU_SECONDS:
-            raise MappingError(
-                f"A path does more work than {MAPPING_WORK.describe('visits')} allows. Narrow it."
-            )
-        nodes: Iterable[JSONPathNode] = self.selector.resolve(node)
-        return nodes
+def _read_in_filters(parts: Any) -> Iterator[Keys]:
+    """What the `$` paths in filters read. The library's syntax tree is nested tuples."""
+    match parts:
+        case (_ast.ABSOLUTE_QUERY_EXPR, (_, _, _), tuple(segments)):
+            yield _fixed_start(segments)
+    for part in parts:
+        if isinstance(part, tuple):
+            yield from _read_in_filters(part)

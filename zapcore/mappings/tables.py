@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from zapcore.formatter.cells import defuse_cell
+from zapcore.formatter.cells import defuse_csv_cell
 from zapcore.mappings.budget import Budget, Evaluate, MappingError
 from zapcore.mappings.escapes import PLACEHOLDER
 from zapcore.mappings.expressions import Mapping
@@ -56,7 +56,7 @@ def _cell(texts: list[str], mappings: list[Mapping], delimiter: str, tabs: bool)
         if is_table and not quoted:
             return text
         if not texts[0].strip():
-            text = defuse_cell(text)
+            text = defuse_csv_cell(text)
         spills = any(mark in text for mark in (delimiter, "\r", "\n"))
         if tabs and spills:
             raise MappingError(

@@ -97,7 +97,7 @@ def test_key_order_is_kept_and_missing_mappings_are_listed_once():
         ("{{a | trim(1)}}", "too many"),
         ("{{a | round(place=1)}}", "Did you mean 'places'"),
         ('{{a | round("two")}}', "not a number"),
-        ("{{a[?match(@, 'x')]}}", "not offered"),
+        ("{{a[?match(@)]}}", "not a valid JSONPath"),
         ("{{a" + " | trim" * 200 + "}}", "at most 100"),
     ],
 )
@@ -130,7 +130,7 @@ def test_a_rendered_root_does_not_change_as_the_run_goes_on(mapping):
 
 
 def test_a_path_that_explodes_is_stopped(monkeypatch):
-    monkeypatch.setattr("zapcore.mappings.paths.MAPPING_WORK", Limit("SMALL", 5000))
+    monkeypatch.setattr("zapcore.mappings.filters.MAPPING_WORK", Limit("SMALL", 5000))
     deep = 1
     for _ in range(60):
         deep = [deep, 1]
@@ -164,7 +164,7 @@ def test_paths_agree_with_the_standard():
         text, value = "$" + "".join(rng.choices(segments, k=rng.randrange(4))), document(4)
         query = jsonpath_rfc9535.compile(text)
         expected = query.find(value).values()
-        if query.singular_query():
+        if not any(mark in text for mark in ("*", "..", ":", "?", ",")):
             expected = expected[0] if expected else MISSING
         assert compile_path(text).find(value) == expected, text
 
