@@ -41,6 +41,19 @@ def test_the_manifest_is_sound(key):
 
 
 @every_app
+def test_each_poll_says_its_order(key):
+    polls = [trigger.poll for trigger in get_app(key).triggers.values() if trigger.poll]
+    assert all(poll.order or poll.request == "input" for poll in polls)
+
+
+@every_app
+def test_a_connection_that_is_polled_says_whose_it_is(key):
+    app = get_app(key)
+    if app.connection and app.connection.test and any(each.poll for each in app.triggers.values()):
+        assert app.connection.identity or app.connection.user
+
+
+@every_app
 def test_all_that_calls_the_app_has_a_fixture(key):
     app, cases = get_app(key), fixtures_of(key)["cases"]
     calls_out = bool(app.base_url or app.hosts)

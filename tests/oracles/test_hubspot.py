@@ -26,6 +26,7 @@ METHODS = {
     r"GET /crm/properties/.+/(\w+)": "crm.properties.list",
     r"POST /crm/objects/[^/]+/(?P<kind>\w+)": "crm.objects.{kind}.create",
     r"POST /crm/objects/[^/]+/(?P<kind>\w+)/search": "crm.objects.{kind}.search",
+    r"GET /crm/objects/[^/]+/(?P<kind>\w+)": "crm.objects.{kind}.list",
     r"GET /crm/objects/[^/]+/(?P<kind>\w+)/(.+)": "crm.objects.{kind}.get",
     r"PATCH /crm/objects/[^/]+/(?P<kind>\w+)/(.+)": "crm.objects.{kind}.update",
 }

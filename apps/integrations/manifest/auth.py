@@ -53,3 +53,4 @@ class ConnectionSpec(Part, frozen=True, kw_only=True):
     label: Mapped | None = None  # sees the test's `reply`
     keep: dict[Name, Path] = {}  # values in the test's reply that join `connection`
     identity: list[Mapped] = []  # whose data it sees, which cannot change under a Zap that is on
+    user: Mapped | None = None  # who is signed in, where others may see the same data

@@ -30,6 +30,7 @@ connection:
   test: {url: /meta/whoami}
   label: "{{reply.body.email | default(reply.body.id)}}"
   keep: {user_id: id}
+  user: "{{connection.user_id}}"
 
 limits:
   base: {rate: 5/s, scope: app, key: "{{input.base}}"}

@@ -36,6 +36,7 @@ connection:
   test: {url: '{{connection.auth | lookup({"bot": "/users/@me"}, "?")}}'}
   label: "{{reply.body.username | default(reply.body.name)}}"
   keep: {id: id}
+  user: "{{connection.id}}"
 
 limits:
   # Webhooks are counted together, by the address that calls them.

@@ -29,6 +29,8 @@ connection:
         revoked_errors: [invalid_grant, unauthorized_client]
   test: {url: /user}
   label: "{{reply.body.login}}"
+  keep: {user_id: id}
+  user: "{{connection.user_id}}"
 
 limits:
   # Gitea enforces no limit of its own. These spare a small server.
@@ -65,6 +67,7 @@ triggers:
       owner: {required: true, choices_from: owners, help: The user or organisation.}
       repo: {required: true, choices_from: repos, label: Repository}
     poll:
+      order: newest_first
       request:
         url: /repos/{{input.owner}}/{{input.repo}}/issues
         query: {type: issues, state: all, limit: 50}
@@ -122,6 +125,7 @@ triggers:
     name: New pull request
     inputs: *repository
     poll:
+      order: newest_first
       request:
         url: /repos/{{input.owner}}/{{input.repo}}/pulls
         query: {state: all, limit: 50}
@@ -142,6 +146,7 @@ triggers:
     name: New or updated pull request
     inputs: *repository
     poll:
+      order: last_changed_first
       request:
         url: /repos/{{input.owner}}/{{input.repo}}/pulls
         query: {state: all, sort: recentupdate, limit: 50}

@@ -5,7 +5,7 @@ cases:
   - test: connection
     calls:
       - {send: GET https://git.example/api/v1/user, reply: {json: {id: 2, login: ada}}}
-    output: [ada, {}]
+    output: [ada, {user_id: 2}]
 
   - action: create_issue
     input: {title: 404, assignees: ada, due_date: 2027-02-01T10:00:00+01:00}

@@ -7,8 +7,8 @@ setup: |
   OAuth, register an OAuth app on the same page. Expiring tokens are refreshed.
 
   Only a repository's admins can add the hook for an instant trigger. For any other repository, give
-  the trigger an `interval`, and it polls. GitHub never resends a delivery that failed, so set
-  `reconcile` on a Zap that must not miss one.
+  the trigger an `interval`, and it polls. GitHub never resends a delivery that failed, so
+  [polls](../hooks.md#catching-up) find those.
 tested: GitHub's OpenAPI documents and signer, and hooks from a real Gitea server.
 base_url: https://api.github.com
 headers: {Accept: application/vnd.github+json, X-GitHub-Api-Version: "2026-03-10"}
@@ -42,6 +42,7 @@ connection:
   test: {url: /user}
   label: "{{reply.body.login}}"
   keep: {user_id: id}
+  user: "{{connection.user_id}}"
 
 # GitHub counts by user, over all their tokens.
 limits:
@@ -101,6 +102,7 @@ triggers:
       owner: {required: true, choices_from: owners, pattern: '[\w-]+', help: The user or organisation.}
       repo: {required: true, choices_from: repos, pattern: '[\w.-]+', label: Repository, help: Without its owner.}
     poll: &new_issues
+      order: newest_first
       request: &issues
         url: /repos/{{input.owner}}/{{input.repo}}/issues
         query: &recent_issues
@@ -160,6 +162,7 @@ triggers:
     name: New or updated issue
     inputs: *repository
     poll:
+      order: newest_first
       request: {<<: *issues, query: {<<: *recent_issues, sort: updated}}
       version: updated_at
       sync: {next: *hour_ago}
@@ -193,6 +196,7 @@ triggers:
     name: Pull request merged
     inputs: *repository
     poll:
+      order: newest_first
       request: {<<: *issues, query: {<<: *recent_issues, state: closed, sort: updated}}
       id: number
       version: closed_at
@@ -215,6 +219,7 @@ triggers:
     description: On any issue or pull request of a repository.
     inputs: *repository
     poll:
+      order: newest_first
       request: {url: "/repos/{{input.owner}}/{{input.repo}}/issues/comments", query: *recent, paginate: *pages}
       sync: *created_since
       output:
@@ -251,6 +256,7 @@ triggers:
     description: When it is published, and not while it is a draft.
     inputs: *repository
     poll:
+      order: newest_first
       request: {url: "/repos/{{input.owner}}/{{input.repo}}/releases", query: {per_page: 100}, paginate: *pages}
       version: published_at
       when: {field: "{{item.draft}}", op: is_false}
@@ -271,9 +277,11 @@ triggers:
 
   new_push:
     name: New push to a branch
+    description: Moving a branch between the same two commits again within 30 days fires once.
     inputs:
       <<: *repository
       branch: {choices_from: branches, help: "By default, the repository's default branch."}
+    poll: {code: list_pushes, id: [before, sha], order: newest_first, detail: read_push}
     hook:
       <<: *hook
       subscribe:
@@ -290,18 +298,21 @@ triggers:
       items: $
       output:
         branch: '{{item.ref | replace_pattern("^refs/heads/")}}'
+        before: "{{item.before}}"
         sha: "{{item.after}}"
         pusher: "{{item.sender.login}}"
         compare_url: "{{item.compare}}"
         commits: "{{item.commits}}"
     outputs:
       branch: {}
+      before: {}
       sha: {}
       pusher: {}
       compare_url: {type: url}
       commits: {type: list, help: "Each has an id, a message, a url and an author."}
     sample:
       branch: main
+      before: 7638417db6d59f3c431d3e1f261cc637155684cd
       sha: 6dcb09b5b57875f334f61aebed695e2e4193db5e
       pusher: ada
       compare_url: https://github.com/acme/shop/compare/7638417db6d5...6dcb09b5b578

@@ -142,6 +142,40 @@ cases:
         reply: {json: [{id: 2, draft: true, published_at: null}, &release {id: 1, draft: false, published_at: *next}]}
     output: {events: [*release], keys: ["2\x1f", "1\x1f2027-01-02T09:00:00Z"]}
 
+  - poll: new_push
+    calls:
+      - {send: GET https://api.github.com/repos/acme/shop, reply: {json: {default_branch: main}}}
+      - send: GET https://api.github.com/repos/acme/shop/activity?ref=refs%2Fheads%2Fmain&time_period=month&per_page=100
+        reply:
+          json:
+            - {before: a0, after: a1, activity_type: push, actor: {login: ada}}
+            - {before: "90", after: "00", activity_type: branch_deletion, actor: null}
+      - send: GET https://api.github.com/repos/acme/shop/compare/a0...a1
+        reply: {json: {html_url: &compared "https://github.com/acme/shop/compare/a0...a1", commits: [{sha: a1}]}}
+      - send: GET https://api.github.com/repos/acme/shop/commits/a1
+        reply:
+          json:
+            html_url: &commit https://github.com/acme/shop/commit/a1
+            author: {login: ada}
+            committer: null
+            commit:
+              message: Rename
+              tree: {sha: t1}
+              author: &ada {name: Ada, email: ada@example.com}
+              committer: {<<: *ada, date: *next}
+            files: [{status: renamed, filename: b, previous_filename: a}, {status: modified, filename: c}]
+    output:
+      keys: ["a0\x1fa1"]
+      events:
+        - branch: main
+          before: a0
+          sha: a1
+          pusher: ada
+          compare_url: *compared
+          commits:
+            - {id: a1, tree_id: t1, message: Rename, timestamp: *next, url: *commit, author: {<<: *ada, username: ada},
+               committer: *ada, added: [b], removed: [a], modified: [c]}
+
   - subscribe: new_issue
     calls:
       - &subscribe

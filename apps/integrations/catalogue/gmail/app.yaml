@@ -104,7 +104,7 @@ triggers:
     name: New email that matches a search
     inputs:
       query: {required: true, help: "As in Gmail's search box: `from:ada@example.com has:attachment`."}
-    poll: {code: matching_messages, detail: read_new_message}
+    poll: {order: newest_first, code: matching_messages, detail: read_new_message}
     outputs: *fields
     sample: *message
 

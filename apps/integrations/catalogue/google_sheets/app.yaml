@@ -33,6 +33,7 @@ connection:
   test: {url: "https://www.googleapis.com/drive/v3/about", query: {fields: user}}
   label: "{{reply.body.user.emailAddress}}"
   keep: {google_user: user.emailAddress}
+  user: "{{connection.google_user}}"
 
 limits:
   reads: &user {rate: 60/m, scope: app, key: "{{connection.google_user}}", endpoint: true}

@@ -75,6 +75,7 @@ delivery:
   events: $
   # eventId alone can repeat, and attemptNumber differs in a redelivery.
   event_id: "{{event.portalId}} {{event.subscriptionId}} {{event.eventId}} {{event.objectId}} {{event.occurredAt}}"
+  retried_for: 24h
   route: {event: "{{event.portalId}}", connection: installed_in}
 
 choices:
@@ -182,7 +183,8 @@ triggers:
               - not: {field: "{{input.value}}", op: exists}
               - {field: "{{event.propertyValue}}", op: eq, value: "{{input.value}}"}
       output:
-        <<: &happened {id: "{{item.objectId | to_text}}", at: "{{item.occurredAt | parse_date}}"}
+        id: "{{item.objectId | to_text}}"
+        at: "{{item.occurredAt | parse_date}}"
         property: "{{item.propertyName}}"
         value: "{{item.propertyValue}}"
         source: "{{item.changeSource}}"
@@ -191,13 +193,22 @@ triggers:
 
   record_deleted:
     name: Record deleted
+    description: A record that is restored and deleted again within 30 days fires once.
     inputs: {object: *object}
+    poll:
+      request:
+        url: /crm/objects/2026-03/{{input.object}}
+        query: {archived: true, limit: 100}
+        paginate: {by: cursor, param: after, next: paging.next.after}
+      items: results
+      order: unordered
+      output: {id: "{{item.id}}", at: "{{item.archivedAt | parse_date}}"}
     hook:
       when:
         field: *kind
         op: eq
         value: '{{input.object | replace("ies", "y") | replace_pattern("s$")}}.deletion'
-      output: *happened
+      output: {id: "{{item.objectId | to_text}}", archivedAt: "{{item.occurredAt}}"}
     outputs: {id: {}, at: {type: datetime}}
     sample: {id: "151", at: "2027-01-02T09:00:00Z"}
 

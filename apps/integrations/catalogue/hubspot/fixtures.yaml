@@ -194,3 +194,10 @@ cases:
       - send: GET https://api.hubapi.com/crm/properties/2026-03/deals
         reply: {json: {results: [{name: amount, label: Amount}, {name: hs_x, label: X, hidden: true}]}}
     output: [[amount, Amount]]
+
+  - poll: record_deleted
+    input: {object: companies}
+    calls:
+      - send: GET https://api.hubapi.com/crm/objects/2026-03/companies?archived=true&limit=100
+        reply: {json: {results: [{id: "151", archived: true, archivedAt: "2027-01-02T09:00:00Z"}]}}
+    output: {events: [{id: "151", at: "2027-01-02T09:00:00Z"}], keys: ["151"]}

@@ -156,7 +156,7 @@ triggers:
       verification_token: {secret: true, help: Deliveries are refused until it is given.}
       types: {type: list, help: "Such as `page.created`. By default, all that the subscription sends."}
     hook:
-      delivery: {signature: notion, secret: "{{input.verification_token}}", event_id: "{{event.id}}"}
+      delivery: {signature: notion, secret: "{{input.verification_token}}", event_id: "{{event.id}}", retried_for: 24h}
       when:
         any:
           - {not: {field: "{{input.types}}", op: exists}}

@@ -24,6 +24,7 @@ connection:
       basic: ["{{connection.username}}", "{{connection.password}}"]
   test: {url: /v1/account}
   label: "{{connection.base_url}}"
+  identity: ["{{connection.base_url | lower | extract('^[a-z]+://([^/]+)')}}"]  # a topic is the same for all its users
 
 # Each server sets its own rate limit, so none is declared and it is learned from 429s.
 replies:

@@ -55,6 +55,7 @@ connection:
   test: {url: &api /graphql.json, graphql: "{ shop { name id } }"}
   label: "{{reply.body.data.shop.name}}"
   keep: {store: data.shop.id}
+  identity: ["{{connection.store}}"]
 
 limits:
   points: {rate: 1000/10s, scope: app, key: "{{connection.store}}"}
@@ -102,6 +103,7 @@ triggers:
   new_order:
     name: New order
     poll:
+      order: newest_first
       request:
         url: *api
         graphql: &orders |
@@ -200,6 +202,7 @@ triggers:
   paid_order:
     name: Paid order
     poll:
+      order: last_changed_first
       request:
         url: *api
         graphql: *orders
@@ -220,6 +223,7 @@ triggers:
   fulfilled_order:
     name: Fulfilled order
     poll:
+      order: last_changed_first
       request:
         url: *api
         graphql: *orders
@@ -240,6 +244,7 @@ triggers:
   cancelled_order:
     name: Cancelled order
     poll:
+      order: last_changed_first
       request:
         url: *api
         graphql: *orders
@@ -260,6 +265,7 @@ triggers:
   new_customer:
     name: New customer
     poll:
+      order: newest_first
       request:
         url: *api
         graphql: |
@@ -310,6 +316,7 @@ triggers:
   new_product:
     name: New product
     poll:
+      order: newest_first
       request:
         url: *api
         graphql: |

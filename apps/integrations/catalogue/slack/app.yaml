@@ -127,6 +127,7 @@ delivery:
     - when: {field: "{{body.type}}", op: eq, value: url_verification}
       reply: {json: {challenge: "{{body.challenge}}"}}
   event_id: "{{event.event_id}}"
+  retried_for: 5m
   route:
     # In a channel shared between workspaces, `team_id` may be the other side's.
     event: "{{event.authorizations[0].team_id | default(event.team_id)}}"
@@ -164,6 +165,7 @@ triggers:
         help: Its id, such as C0123ABCD. The app must be in it.
       include_bots: {type: boolean, default: false, help: Also messages from other apps.}
     poll:
+      order: newest_first
       request:
         url: /conversations.history
         # With no `latest`, pages run forwards from `oldest`, and a burst would fire out of order.

@@ -72,6 +72,7 @@ triggers:
     name: New payment
     description: Fires when money is taken. A card that is only authorized fires once it is captured.
     poll:
+      order: newest_first
       request: {url: /events, query: {limit: 100, "types[]": [charge.succeeded, charge.captured]}, paginate: *paging}
       items: data
       when: {field: "{{item.data.object.captured}}", op: is_true}
@@ -138,6 +139,7 @@ triggers:
   failed_payment:
     name: Failed payment
     poll:
+      order: newest_first
       request: {url: /events, query: {limit: 100, type: charge.failed}, paginate: *paging}
       items: data
       output:
@@ -172,6 +174,7 @@ triggers:
     name: Paid checkout
     description: Fires for Checkout and payment links, and for a bank debit only once it has cleared.
     poll:
+      order: newest_first
       request:
         url: /events
         query: {limit: 100, "types[]": &checkouts [checkout.session.completed, checkout.session.async_payment_succeeded]}
@@ -214,6 +217,7 @@ triggers:
   new_refund:
     name: New refund
     poll:
+      order: newest_first
       request: {url: /events, query: {limit: 100, type: refund.created}, paginate: *paging}
       items: data
       output:
@@ -236,6 +240,7 @@ triggers:
   paid_invoice:
     name: Paid invoice
     poll:
+      order: newest_first
       request: {url: /events, query: {limit: 100, type: invoice.paid}, paginate: *paging}
       items: data
       output: &invoice
@@ -272,6 +277,7 @@ triggers:
     name: Failed invoice payment
     description: Fires for each attempt that fails.
     poll:
+      order: newest_first
       request: {url: /events, query: {limit: 100, type: invoice.payment_failed}, paginate: *paging}
       items: data
       output: *invoice
@@ -287,6 +293,7 @@ triggers:
   new_customer:
     name: New customer
     poll:
+      order: newest_first
       request: {url: /events, query: {limit: 100, type: customer.created}, paginate: *paging}
       items: data
       output: *object
@@ -303,6 +310,7 @@ triggers:
     name: New subscription
     description: Its `status` is `incomplete` while the first payment is outstanding.
     poll:
+      order: newest_first
       request: {url: /events, query: {limit: 100, type: customer.subscription.created}, paginate: *paging}
       items: data
       output: *object
@@ -323,6 +331,7 @@ triggers:
   ended_subscription:
     name: Ended subscription
     poll:
+      order: newest_first
       request: {url: /events, query: {limit: 100, type: customer.subscription.deleted}, paginate: *paging}
       items: data
       output: *object
@@ -340,6 +349,7 @@ triggers:
     inputs:
       type: {required: true, pattern: "[a-z0-9_.]+", help: Such as `charge.dispute.created`.}
     poll:
+      order: newest_first
       request: {url: /events, query: {limit: 100, type: "{{input.type}}"}, paginate: *paging}
       items: data
     hook:

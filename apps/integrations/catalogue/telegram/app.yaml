@@ -42,6 +42,7 @@ replies:
 delivery:
   signature: telegram
   event_id: "{{connection.bot_id}} {{event.update_id}}"
+  retried_for: 24h
 
 choices:
   chats:

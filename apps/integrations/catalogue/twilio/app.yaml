@@ -63,6 +63,7 @@ triggers:
       number: {required: true, choices_from: numbers, pattern: '\+[0-9]{5,15}', help: 'Your Twilio number, in quotes: `"+15555550100"`.'}
       take_over: {type: boolean, default: false, help: Replace a hook that another program has set on the number.}
     poll:
+      order: newest_first
       request: {url: /Messages.json, query: {To: "{{input.number}}", PageSize: 200}, paginate: *paging}
       items: messages
       id: sid
@@ -114,6 +115,7 @@ triggers:
     inputs:
       from: {choices_from: numbers, help: Only messages from this sender.}
     poll:
+      order: newest_first
       request: {url: /Messages.json, query: {From: "{{input.from}}", PageSize: 200}, paginate: *paging}
       items: messages
       id: sid
@@ -126,6 +128,7 @@ triggers:
     inputs:
       to: {choices_from: numbers, help: Only calls to this number.}
     poll:
+      order: newest_first
       request: {url: /Calls.json, query: {To: "{{input.to}}", PageSize: 200}, paginate: *paging}
       items: calls
       id: sid
@@ -136,6 +139,7 @@ triggers:
   new_recording:
     name: New recording
     poll:
+      order: newest_first
       request: {url: /Recordings.json, query: {PageSize: 200}, paginate: *paging}
       items: recordings
       id: sid
