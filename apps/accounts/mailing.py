@@ -1,4 +1,4 @@
-"""Mails notifications to each account's owners.
+"""Mails notifications to each account's owners, or to the member whom they concern.
 
 Failed runs come in floods, so they wait and go as one message. Anything else needs a person now.
 A notification stops awaiting mail only once the server has taken it, so a crash may repeat a
@@ -85,19 +85,23 @@ def _mail_account(account_id: int, failures: bool, now: datetime) -> None:
 
 
 def _send(account_id: int, waiting: QuerySet[Notification]) -> None:
-    rows = waiting.order_by("pk").values_list("pk", "zap_id", "title")[:NOTIFICATIONS_PER_MESSAGE]
-    alike = defaultdict(list)
-    for pk, zap_id, title in rows:
-        alike[zap_id, title].append(pk)
-    owners = Member.objects.filter(account_id=account_id, role=Role.OWNER, user__is_active=True)
-    to = list(owners.order_by("pk").values_list("user__email", flat=True))
-    if alike and to:
-        subject, body = _compose(list(alike.values()))
-        release_connection()
-        send_mail(to=to, subject=subject, body=body)
-    # By id, as a notification with a lower one may have committed since they were read.
-    mailed = [pk for group in alike.values() for pk in group]
-    Notification.objects.filter(pk__in=mailed).update(awaits_mail=False)
+    members = Member.objects.filter(account_id=account_id, user__is_active=True).order_by("pk")
+    addresses = dict(members.values_list("pk", "user__email"))
+    owners = list(members.filter(role=Role.OWNER).values_list("user__email", flat=True))
+    messages: dict[tuple[str, ...], dict[object, list[int]]] = defaultdict(dict)
+    rows = waiting.order_by("pk").values_list("pk", "zap_id", "title", "member", "for_owners")
+    for pk, zap_id, title, member_id, for_owners in rows[:NOTIFICATIONS_PER_MESSAGE]:
+        named = [addresses[member_id]] if member_id in addresses else []
+        to = dict.fromkeys([*named, *(owners if for_owners or not named else ())])
+        messages[tuple(to)].setdefault((zap_id, title), []).append(pk)
+    for recipients, alike in messages.items():
+        if recipients:
+            subject, body = _compose(list(alike.values()))
+            release_connection()
+            send_mail(to=list(recipients), subject=subject, body=body)
+        # By id, as a notification with a lower one may have committed since they were read.
+        mailed = [pk for group in alike.values() for pk in group]
+        Notification.objects.filter(pk__in=mailed).update(awaits_mail=False)
 
 
 def _compose(groups: list[list[int]]) -> tuple[str, str]:

@@ -165,6 +165,9 @@ class Notification(models.Model):
     zap_id = models.UUIDField(null=True)
     run_id = models.UUIDField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
+    # Whom it is mailed to: a member who can deal with it, the owners, or both.
+    member = models.ForeignKey(Member, models.SET_NULL, null=True)
+    for_owners = models.BooleanField(default=True, db_default=True)
     awaits_mail = models.BooleanField(default=True, db_default=True)
     # A flag, not a cursor, for the Zaps that notifications trigger: ids commit out of order.
     awaits_triggers = models.BooleanField(default=True, db_default=True)

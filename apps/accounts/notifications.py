@@ -17,6 +17,8 @@ def notify(
     zap_id: UUID | None = None,
     run_id: UUID | None = None,
     lineage: Iterable[str] = (),
+    member_id: int | None = None,
+    for_owners: bool = True,
 ) -> Notification:
     """Store a notice in the caller's transaction, so it exists exactly when its cause does."""
     return Notification.objects.create(
@@ -28,4 +30,6 @@ def notify(
         zap_id=zap_id,
         run_id=run_id,
         lineage=list(lineage),
+        member_id=member_id,
+        for_owners=for_owners,
     )

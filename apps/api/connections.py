@@ -9,7 +9,6 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.accounts.actors import Actor
 from apps.api import paging
 from apps.api.views import ApiView
 from apps.api.visitors import remember_beginner
@@ -96,11 +95,11 @@ def _describe(connection: Connection) -> dict[str, Any]:
     }
 
 
-def _present(actor: Actor, connected: Connected, status: int) -> Response:
+def _present(view: ApiView, connected: Connected, status: int) -> Response:
     consent = {"authorize_url": connected.authorize_url} if connected.authorize_url else {}
     response = Response(ConnectedSerializer(_describe(connected.connection) | consent).data, status)
-    if consent and actor.member_id:
-        remember_beginner(response, actor.member_id)
+    if consent and view.actor.member_id:
+        remember_beginner(view.request, response, view.actor.member_id)
     return response
 
 
@@ -125,7 +124,7 @@ class ConnectionList(ApiView):
     def post(self, request: Request) -> Response:
         """Tests the credentials, if the app has a test call, and stores them."""
         body: dict[str, Any] = {"fields": {}} | self.body(NewConnectionSerializer)
-        return _present(self.actor, create_connection(actor=self.actor, **body), 201)
+        return _present(self, create_connection(actor=self.actor, **body), 201)
 
 
 class ConnectionDetail(ApiView):
@@ -145,7 +144,7 @@ class ConnectionDetail(ApiView):
         if body.pop("app", app) != app:
             raise Invalid(Problem("app", f"This connection is for {app}, which cannot change."))
         connected = lifecycle.reconnect(actor=self.actor, connection_id=connection_id, **body)
-        return _present(self.actor, connected, 200)
+        return _present(self, connected, 200)
 
     @extend_schema(
         operation_id="disconnect",

@@ -25,9 +25,9 @@ _BEGAN = "zapcore_began"  # good for the callback alone
 _CODE = "zapcore_code"  # signed apart from the cookie, which could otherwise renew itself for ever
 
 
-def remember_beginner(response: HttpResponse, member_id: int) -> None:
+def remember_beginner(request: HttpRequest, response: HttpResponse, member_id: int) -> None:
     """So that the client that was given an `authorize_url` can follow it with no more asked."""
-    _set_pass(response, _BEGAN, member_id, path=urlsplit(redirect_uri()).path)
+    _set_pass(response, _BEGAN, member_id, _bearer(request), path=urlsplit(redirect_uri()).path)
 
 
 def recognise_beginner(request: HttpRequest, members: QuerySet[Member]) -> Member | None:
@@ -38,7 +38,7 @@ def recognise_beginner(request: HttpRequest, members: QuerySet[Member]) -> Membe
 def recognise(request: HttpRequest, members: QuerySet[Member]) -> Member | None:
     """The visitor, if they have shown that they are one of these members."""
     shown = _signed_for(_COOKIE, request.COOKIES.get(_COOKIE, ""))
-    if bearer := request.headers.get("Authorization", "").partition(" ")[2]:
+    if bearer := _bearer(request):
         shown |= _proven_by(bearer)
     if request.user.is_authenticated:
         shown |= Q(user=request.user.pk)
@@ -50,7 +50,7 @@ def ask_who(request: HttpRequest, members: QuerySet[Member], purpose: str) -> Ht
     notice = ""
     if proof := request.POST.get("proof", "").strip():
         if member := _active(members).filter(_proven_by(proof)).first():
-            return _admit(request, member)
+            return _admit(request, member, proof)
         notice = (
             "That token or code is wrong, has expired, or belongs to someone who may not do this."
         )
@@ -62,6 +62,10 @@ def ask_who(request: HttpRequest, members: QuerySet[Member], purpose: str) -> Ht
     return render(request, "connections/who.html", context, status=403 if proof else 200)
 
 
+def _bearer(request: HttpRequest) -> str:
+    return request.headers.get("Authorization", "").partition(" ")[2].strip()
+
+
 def _active(members: QuerySet[Member]) -> QuerySet[Member]:
     return members.exclude(user__is_active=False).select_related("user")
 
@@ -71,27 +75,31 @@ def _proven_by(proof: str) -> Q:
     return Q(pk=member.pk) if member else _signed_for(_CODE, proof)
 
 
-def _sign(use: str, member_id: int) -> str:
-    return signing.TimestampSigner(salt=use).sign(str(member_id))
+def _sign(use: str, member_id: int, proof: str = "") -> str:
+    """What an API token has earned ends with that token."""
+    digest = tokens.digest_of(proof) if proof.startswith(tokens.PREFIX) else ""
+    return signing.TimestampSigner(salt=use).sign(f"{member_id}.{digest}")
 
 
 def _signed_for(use: str, text: str) -> Q:
     try:
-        return Q(pk=signing.TimestampSigner(salt=use).unsign(text, max_age=PASS_SECONDS))
-    except signing.BadSignature:
+        signed = signing.TimestampSigner(salt=use).unsign(text, max_age=PASS_SECONDS)
+        member_id, digest = signed.split(".")
+    except signing.BadSignature, ValueError:
         return Q(pk__in=[])
+    return Q(pk=member_id, tokens__digest=digest) if digest else Q(pk=member_id)
 
 
-def _admit(request: HttpRequest, member: Member) -> HttpResponse:
+def _admit(request: HttpRequest, member: Member, proof: str) -> HttpResponse:
     response = redirect(request.get_full_path())
-    _set_pass(response, _COOKIE, member.pk, path="/")
+    _set_pass(response, _COOKIE, member.pk, proof, path="/")
     return response
 
 
-def _set_pass(response: HttpResponse, name: str, member_id: int, *, path: str) -> None:
+def _set_pass(response: HttpResponse, name: str, member_id: int, proof: str, *, path: str) -> None:
     response.set_cookie(
         name,
-        _sign(name, member_id),
+        _sign(name, member_id, proof),
         max_age=PASS_SECONDS,
         path=path,
         secure=settings.SESSION_COOKIE_SECURE,

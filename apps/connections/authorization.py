@@ -18,7 +18,7 @@ from requests_oauthlib import OAuth2Session
 from apps.accounts.actors import Actor
 from apps.connections import proving, storage, vault
 from apps.connections.entry import split_values
-from apps.connections.lookup import get_own_connection
+from apps.connections.lookup import get_reconnectable
 from apps.connections.models import Authorization, Connection
 from apps.connections.token_road import ProviderDown
 from apps.connections.tokens import GrantRefused, TokenEndpoint, scope_of
@@ -95,7 +95,7 @@ def finish_authorization(
     authorization = find_authorization(state=state, now=now)
     if authorization.member_id != actor.member_id:
         raise Forbidden("Only the person who began this authorization can finish it.")
-    connection = get_own_connection(actor=actor, connection_id=authorization.connection_id)
+    connection = get_reconnectable(actor=actor, connection_id=authorization.connection_id)
     pending = msgspec.json.decode(vault.unseal_row(authorization), type=_Pending)
     if not Authorization.objects.filter(pk=authorization.pk).delete()[0]:
         raise _spent()

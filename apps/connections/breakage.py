@@ -10,6 +10,7 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import Notification
 from apps.accounts.notifications import notify
 from apps.accounts.text import storable
+from apps.connections.lookup import is_private_to_maker
 from apps.connections.models import Connection, Status
 from zapcore.db import borrowed_connection
 
@@ -32,6 +33,8 @@ def mark_broken(*, connection_id: UUID, revision: int, reason: str) -> None:
         if not rows.filter(status=Status.ACTIVE).update(status=Status.BROKEN, problem=problem):
             return
         connection = rows.get()
+        is_private = is_private_to_maker(connection)
+        who = connection.created_by if is_private else "its maker or an owner"
         audit.record(
             actor=Actor.system(connection.account_id),
             action="connection.broken",
@@ -45,7 +48,9 @@ def mark_broken(*, connection_id: UUID, revision: int, reason: str) -> None:
             body=(
                 f"The {connection.app} connection {connection.name!r} has stopped working. "
                 f"{problem}\n\nZaps that use it are paused and their runs are held. "
-                "They carry on when you reconnect."
+                f"They carry on when {who} reconnects it."
             ),
             link=reconnect_url(connection),
+            member_id=connection.created_by_id,
+            for_owners=not is_private,
         )

@@ -42,6 +42,22 @@ def get_own_connection(*, actor: Actor, connection_id: UUID) -> Connection:
     return connection
 
 
+def get_reconnectable(*, actor: Actor, connection_id: UUID) -> Connection:
+    """Whoever reconnects a private connection would lend their own access to its maker."""
+    connection = get_own_connection(actor=actor, connection_id=connection_id)
+    if actor.member_id not in (None, connection.created_by_id) and is_private_to_maker(connection):
+        raise Forbidden(
+            f"This connection is private to {connection.created_by}, and only they may "
+            "reconnect it. You can save its Zaps with a connection of your own."
+        )
+    return connection
+
+
+def is_private_to_maker(connection: Connection) -> bool:
+    is_shared = Connection.objects.filter(SHARED, id=connection.id).exists()
+    return connection.created_by_id is not None and not is_shared
+
+
 def find_connection(*, actor: Actor, app: str, ref: str) -> Connection:
     """The connection that a Zap refers to by name or id. Raises NotFound."""
     named = Q(id=connection_id) if (connection_id := parse_id(ref)) else Q(name=storable(ref))

@@ -16,7 +16,7 @@ from apps.connections.credentials import Credentials
 from apps.connections.grants import grant_is_shared
 from apps.connections.invoke import caller_with, open_caller
 from apps.connections.keyring import open_keyring, storable_values
-from apps.connections.lookup import get_connection, get_own_connection
+from apps.connections.lookup import get_connection, get_own_connection, get_reconnectable
 from apps.connections.models import Connection, Status
 from apps.integrations.access import access_for, oauth_of
 from apps.integrations.manifest import App, OAuth2
@@ -84,7 +84,7 @@ def change_credentials(
     *, actor: Actor, connection_id: UUID, fields: dict[str, Any], watched: bool
 ) -> Connected:
     """`watched` says that triggers hold hooks or seen items, which belong to the present server."""
-    connection = get_own_connection(actor=actor, connection_id=connection_id)
+    connection = get_reconnectable(actor=actor, connection_id=connection_id)
     app = visible_app(account_id=actor.account_id, key=connection.app)
     stored = entry.entered_values(app, connection)
     values = entry.merge_fields(app, stored, fields)

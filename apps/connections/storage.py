@@ -59,6 +59,8 @@ def replace_credentials(
         row.refresh_started_at = row.refresh_failed_at = None
         if not (keeps_tokens and row.keep_alive_at):
             row.keep_alive_at = new.keep_alive_at()
+        if row.created_by_id and actor.member_id:  # or its maker could take this access private
+            row.created_by_id = actor.member_id
         row.revision += 1
         row.save()
         Authorization.objects.filter(connection=row).delete()

@@ -6,6 +6,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from apps.accounts.mailing import mail_due
 from apps.accounts.models import Role
 from apps.connections.authorization import drop_expired_authorizations
 from apps.connections.breakage import mark_broken
@@ -156,3 +157,39 @@ def test_the_reconnect_link_grants_nothing_and_takes_a_new_key(api):
         "active",
         {"token": "the-new-token"},
     )
+
+
+def test_a_browser_that_a_token_admitted_ends_with_the_token(api, provider, begun):
+    browser, link = Client(), begun["reconnect_url"]
+    browser.post(link, {"proof": api.token})
+    assert "Confirm who you are" not in browser.get(link).text
+    signed = {"Authorization": f"Bearer {api.token}"}
+    url = f"/api/v1/connections/{begun['connection_id']}"
+    consent = browser.put(url, {}, "application/json", headers=signed).json()["authorize_url"]
+    api.member.tokens.all().delete()
+
+    assert "Confirm who you are" in browser.post(link, {"field.client_secret": "mine"}).text
+    assert browser.get(provider.consent(consent)).status_code == 401
+    assert status() == "pending"
+
+
+def test_only_its_maker_reconnects_a_private_connection_and_is_told(owner, settings, mailpit):
+    settings.ZAPCORE_SMTP_URL = mailpit.smtp_url
+    editor = ApiClient(account=owner.account, role=Role.EDITOR)
+    fields = {"base_url": "https://app.example", "auth": "bearer", "token": "the-editors"}
+    made = editor.post("/connections", {"app": "http", "name": "crm", "fields": fields})
+    connection, path = Connection.objects.get(), f"/connections/{made['connection_id']}"
+    mark_broken(connection_id=connection.id, revision=connection.revision, reason="Revoked.")
+    mail_due(timezone.now())
+    [message] = mailpit.messages()
+    assert [each["Address"] for each in message["To"]] == [editor.member.user.email]
+
+    mine = {"fields": {"token": "the-owners"}}
+    owner.call("PUT", path, mine, status=403)
+    for page in (path, made["reconnect_url"]):
+        assert browser_of(owner).post(page, {"field.token": "the-owners"}).status_code == 403
+    assert open_keyring(Connection.objects.get()).secrets["token"] == "the-editors"
+
+    editor.put(path, {"shared": True})
+    owner.put(path, mine)
+    editor.call("PUT", path, {"shared": False}, status=403)

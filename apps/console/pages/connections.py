@@ -1,5 +1,6 @@
 """Connections: making, testing, reconnecting and disconnecting."""
 
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -10,7 +11,12 @@ from django.urls import path
 
 from apps.accounts.models import Role
 from apps.connections.authorization import redirect_uri
-from apps.connections.lookup import connections_of, get_connection, get_own_connection
+from apps.connections.lookup import (
+    connections_of,
+    get_connection,
+    get_own_connection,
+    get_reconnectable,
+)
 from apps.connections.models import Connection
 from apps.connections.services import Connected, create_connection
 from apps.console.connection_form import CredentialsForm
@@ -104,7 +110,7 @@ class OneConnection(ConnectionsView):
         return self._page(connection, self.credentials(get_app(connection.app), connection))
 
     def post(self, request: HttpRequest, connection_id: UUID) -> HttpResponse:
-        connection = get_own_connection(actor=self.actor, connection_id=connection_id)
+        connection = get_reconnectable(actor=self.actor, connection_id=connection_id)
         form = self.credentials(get_app(connection.app), connection)
         if form.is_valid():
             try:
@@ -128,13 +134,14 @@ class OneConnection(ConnectionsView):
             app=form.app,
             form=form,
             settings=SettingsForm(initial=initial),
-            may_change=self._may_change(connection),
+            may_change=self._may(get_own_connection, connection),
+            may_reconnect=self._may(get_reconnectable, connection),
             **self.zaps_of(connection),
         )
 
-    def _may_change(self, connection: Connection) -> bool:
+    def _may(self, get: Callable[..., Connection], connection: Connection) -> bool:
         try:
-            get_own_connection(actor=self.actor, connection_id=connection.id)
+            get(actor=self.actor, connection_id=connection.id)
         except Forbidden:
             return False
         return True
