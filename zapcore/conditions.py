@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from zapcore.comparisons import equal, find_equal, folded, numbers_to_compare
+from zapcore.contents import UnreadableFile, bytes_of, text_of
 from zapcore.errors import Invalid, Problem
+from zapcore.files import is_file
 from zapcore.mappings import InvalidMapping, MappingError, Reference, compile_template
 from zapcore.mappings.budget import Budget, Evaluate
+from zapcore.mappings.variables import AbsentVar
 from zapcore.numbers import NUMBER_TYPES, read_amount
 from zapcore.problems import join_field, problems_under, suggest
 from zapcore.times import parse_time
@@ -107,7 +110,10 @@ class Condition:
         """Raises MappingError if the values cannot be compared."""
         budget = Budget()
         budget.missing = missing
-        return bool(self.evaluate(context, budget))
+        try:
+            return bool(self.evaluate(context, budget))
+        except UnreadableFile as error:
+            raise MappingError(str(error)) from None
 
 
 def compile_condition(value: Any) -> Condition:
@@ -159,7 +165,8 @@ class _Compiler:
         elif isinstance(subject, str) and "{{" not in subject:
             message = f"This is fixed text. To test data, write a mapping: {{{{{subject[:60]}}}}}."
             self.refuse(join_field(field, "field"), message)
-        left = self.operand(subject, join_field(field, "field"))
+        read_operand = self.optional_operand if name == "exists" else self.operand
+        left = read_operand(subject, join_field(field, "field"))
         right = self.operand(value.get("value"), join_field(field, "value"))
         if name not in OPERATORS:
             hint = suggest(_OTHER_SPELLINGS.get(name, name), OPERATORS)
@@ -176,11 +183,27 @@ class _Compiler:
                 budget.spend_on_operand(first)
                 budget.spend_on_operand(second)
             try:
+                if name != "exists" and (type(first) is dict or type(second) is dict):
+                    return _compare_contents(name, first, second)
                 return compare(first, second)
             except ValueError as error:
                 raise MappingError(f"Cannot test {subject} with '{name}': {error}") from None
 
         return holds
+
+    def optional_operand(self, value: Any, field: str) -> Evaluate:
+        """Asking whether a var exists does not need it."""
+        first = len(self.references)
+        evaluate = self.operand(value, field)
+        self.references[first:] = (r._replace(keys=tuple(r.keys)) for r in self.references[first:])
+
+        def evaluate_if_set(context: Any, budget: Budget) -> Any:
+            try:
+                return evaluate(context, budget)
+            except AbsentVar:
+                return MISSING
+
+        return evaluate_if_set
 
     def operand(self, value: Any, field: str) -> Evaluate:
         try:
@@ -193,6 +216,15 @@ class _Compiler:
         )
         self.reads_clock |= template.reads_clock
         return template.evaluate
+
+
+def _compare_contents(name: str, left: Any, right: Any) -> bool:
+    """Files are equal by their bytes. Otherwise a file stands for its text."""
+    if name in ("eq", "ne") and is_file(left) and is_file(right):
+        return (bytes_of(left) == bytes_of(right)) == (name == "eq")
+    if name in ("eq", "ne") and (is_empty(left) or is_empty(right)):  # asks only if there is one
+        return OPERATORS[name](left, right)
+    return OPERATORS[name](*(text_of(side) if is_file(side) else side for side in (left, right)))
 
 
 def _fault_in_value(name: str, value: Any) -> str:

@@ -1,6 +1,6 @@
 """Files as values. Steps pass `{file_id, name, content_type, size}`; the bytes are kept apart."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeGuard
 from uuid import UUID, uuid4
@@ -58,6 +58,14 @@ def files_in(value: object) -> Iterator[dict[str, Any]]:
         elif isinstance(value, dict | list | tuple):
             pending += reversed(value.values() if isinstance(value, dict) else value)
         timeslice.make_way()
+
+
+def replace_files(value: Any, replace: Callable[[dict[str, Any]], Any]) -> Any:
+    if is_file(value):
+        return replace(value)
+    if isinstance(value, dict):
+        return {key: replace_files(member, replace) for key, member in value.items()}
+    return [replace_files(each, replace) for each in value] if isinstance(value, list) else value
 
 
 def file_values(given: list[Any] | None) -> list[dict[str, Any]]:

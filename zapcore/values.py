@@ -5,6 +5,8 @@ from enum import Enum
 from typing import Any, Final
 
 from zapcore import limits
+from zapcore.contents import dump_contents, text_of
+from zapcore.files import is_file
 from zapcore.jsonio import dumps
 
 MAPPING_BYTES = limits.Limit("ZAPCORE_MAX_MAPPING_BYTES", 64 * limits.MB)
@@ -26,10 +28,13 @@ _TRUTH = {
 
 
 def as_text(value: Any) -> str:
+    """Raises UnreadableFile if the value is or holds a file that has no text."""
     if isinstance(value, str):
         return value
     if value is None or value is MISSING:
         return ""
+    if isinstance(value, dict | list):
+        return text_of(value) if is_file(value) else dump_contents(value).decode()
     text = dumps(value).decode()
     if type(value) is Decimal or (type(value) is float and "e" in text):
         return f"{Decimal(str(value)):f}"  # 0.000005, not 5e-6
@@ -53,6 +58,8 @@ def is_blank(value: Any) -> bool:
 
 def show(value: Any) -> str:
     """A value as a message quotes it."""
+    if is_file(value):
+        return "a file"
     if isinstance(value, dict | list):
         return "an object" if isinstance(value, dict) else "a list"
     text = dumps(value[:61] if isinstance(value, str) else value).decode()

@@ -7,9 +7,11 @@ from uuid import UUID
 
 from apps.accounts.variables import get_vars
 from apps.runs.events import StoredEvent
+from apps.runs.files import RunFiles
 from apps.runs.models import RunFacts
 from apps.runs.waits.approvals import approval_url
 from zapcore import limits
+from zapcore.contents import current_files
 from zapcore.flow.plan import Plan
 from zapcore.flow.state import Ledger, StepState
 from zapcore.flow.walk import Flow
@@ -51,11 +53,12 @@ def run_context(run: RunFacts, version: int, plan: Plan, event: StoredEvent) -> 
     )
 
 
-def preview(plan: Plan, ledger: Ledger, context: dict[str, Any], run_id: UUID) -> list[StepState]:
+def preview(plan: Plan, ledger: Ledger, context: dict[str, Any], run: RunFacts) -> list[StepState]:
     """Advance the ledger in memory. Returns the actions that would start, and new failures."""
     failed = {state.name for state in ledger.states() if state.failure}
-    flow = Flow(plan, ledger, context, approval_url=partial(approval_url, run_id))
-    ready = [task.state for task in flow.advance(time.time(), limits.PARALLEL_CALLS)]
+    flow = Flow(plan, ledger, context, approval_url=partial(approval_url, run.id))
+    with current_files.set(RunFiles(run.account_id, run.id)):
+        ready = [task.state for task in flow.advance(time.time(), limits.PARALLEL_CALLS)]
     return ready + [
         state
         for state in ledger.states()

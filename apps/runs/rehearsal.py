@@ -19,6 +19,7 @@ from apps.runs.admission import StaleZap
 from apps.runs.files import RunFiles
 from apps.runs.guards.lineage import mark_of
 from apps.runs.waits.approvals import TIMED_OUT
+from zapcore.contents import current_files
 from zapcore.db import release_connection
 from zapcore.files import File
 from zapcore.flow import inputs, transitions
@@ -73,7 +74,8 @@ class Rehearsal:
         """Samples stand in for whatever the context lacks."""
         state = StepState(step.id)
         try:
-            outcome = self._perform(step, state, self._complete(step, context))
+            with current_files.set(RunFiles(self.account_id, self.run_id)):
+                outcome = self._perform(step, state, self._complete(step, context))
         except MappingError as error:
             outcome = Fail(str(error))
         return StepTrial(

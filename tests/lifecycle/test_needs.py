@@ -153,3 +153,10 @@ def test_apply_takes_a_caller_before_the_zap_that_it_calls(actor, tmp_path):
 def test_a_file_of_vars_keeps_what_was_typed(actor, tmp_path):
     (file := tmp_path / "vars.yaml").write_text("version: 2024.10\nrate: 1.5\n")
     assert json.loads(command("vars", "--file", file)) == {"version": "2024.10", "rate": 1.5}
+
+
+def test_asking_whether_a_var_exists_does_not_need_it(engine, actor):
+    zap = start(actor, {"id": "f", "filter": {"field": "{{vars.debug}}", "op": "exists"}})
+    assert engine.run(zap).status == "filtered"
+    replace_vars(actor=actor, values={"debug": 1})
+    assert engine.run(zap).status == "completed"

@@ -377,7 +377,7 @@ def test_formatter_steps_read_a_file(engine, content, content_type, options):
     ("step", "advice"),
     [
         (tool("formatter", "from_csv", value="{{trigger}}"), "`charset`"),
-        (post("send", "{{trigger | from_csv}}"), "`from_csv` step"),
+        (post("send", "{{trigger | from_csv}}"), "`read_file` step"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_what_to_do(engine, step, advice):

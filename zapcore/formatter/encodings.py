@@ -7,10 +7,11 @@ import re
 from typing import Any
 from urllib.parse import quote
 
+from zapcore.contents import dump_contents
 from zapcore.errors import Refusal
 from zapcore.formatter.table import function
 from zapcore.formatter.text import decode_entities
-from zapcore.jsonio import dumps, loads
+from zapcore.jsonio import loads
 from zapcore.payloads.forms import unquote
 from zapcore.timeslice import in_pieces
 from zapcore.values import as_text, show
@@ -34,13 +35,16 @@ def url_encode(value: str) -> str:
 @function()
 def url_decode(value: str) -> str:
     """Percent-encoded text decoded, with `+` as a space."""
-    return unquote(value.replace("+", " ").encode()).decode(errors="replace")
+    try:
+        return unquote(value.replace("+", " ").encode()).decode()
+    except UnicodeDecodeError:
+        raise ValueError(f"{show(value)} is not percent-encoded UTF-8 text.") from None
 
 
 @function()
-def base64_encode(value: str, url_safe: bool = False) -> str:
-    """The text's UTF-8 bytes in base64."""
-    return base64.b64encode(value.encode(), b"-_" if url_safe else None).decode()
+def base64_encode(value: bytes, url_safe: bool = False) -> str:
+    """A file's bytes, or text as UTF-8, in base64."""
+    return base64.b64encode(value, b"-_" if url_safe else None).decode()
 
 
 @function()
@@ -66,17 +70,17 @@ def html_decode(value: str) -> str:
 
 
 @function()
-def hash_(value: str, algorithm: str = "sha256") -> str:
-    """The text's md5, sha1, sha256 or sha512 digest, in hex."""
+def hash_(value: bytes, algorithm: str = "sha256") -> str:
+    """The md5, sha1, sha256 or sha512 digest of text or a file, in hex."""
     if algorithm not in _HASHES:
         raise ValueError(f"The algorithm must be one of: {', '.join(_HASHES)}.")
-    return hashlib.new(algorithm, value.encode()).hexdigest()
+    return hashlib.new(algorithm, value).hexdigest()
 
 
 @function(escaped_for=("json_value",))
 def to_json(value: Any) -> str:
     """The value as JSON text."""
-    return dumps(value).decode()
+    return dump_contents(value).decode()
 
 
 @function()

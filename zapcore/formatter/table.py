@@ -7,6 +7,8 @@ from datetime import datetime, tzinfo
 from decimal import Decimal
 from typing import Any, get_args, get_origin
 
+from zapcore.contents import bytes_of, text_of
+from zapcore.files import is_file
 from zapcore.numbers import number_value, parse_number
 from zapcore.problems import suggest
 from zapcore.times import format_time, parse_time, parse_zone
@@ -37,9 +39,14 @@ def _read_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value == "" else [value]
 
 
+def _read_bytes(value: Any) -> bytes:
+    return bytes_of(value) if is_file(value) else as_text(value).encode()
+
+
 _KINDS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
     Any: ("any", lambda value: value),
     str: ("text", as_text),
+    bytes: ("bytes", _read_bytes),
     int: ("integer", _read_integer),
     bool: ("boolean", _read_truth),
     Decimal: ("number", parse_number),
@@ -82,6 +89,8 @@ class Function:
                     return value
                 if not parameter.required:
                     continue
+            if is_file(value) and not self._takes_file(parameter):
+                value = text_of(value)
             given[name] = parameter.read(value)
         try:
             result = self.body(**given)
@@ -90,6 +99,11 @@ class Function:
         if isinstance(result, Decimal):
             return number_value(result)
         return format_time(result) if isinstance(result, datetime) else result
+
+    def _takes_file(self, parameter: Parameter) -> bool:
+        """Whether it is given the file itself, rather than the file's text."""
+        passes_on = self.group == "choices" or self.name == "get"
+        return passes_on or parameter.kind in ("bytes", "list", "object")
 
     def name_arguments(self, in_order: int, by_name: list[str]) -> list[str]:
         """The parameter that each argument fills. Raises ValueError if they do not fit."""

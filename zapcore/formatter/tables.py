@@ -30,8 +30,6 @@ def from_csv(
     value: Any, delimiter: str | None = None, header: bool = True, skip: int = 0
 ) -> list[Any]:
     """CSV text as a list of objects or, with no header, of lists. Cells stay text."""
-    if is_file(value):
-        raise ValueError("A mapping cannot read a file. Give it to a `formatter` `from_csv` step.")
     if not isinstance(value, str):
         raise ValueError(f"CSV must be text, not {show(value)}.")
     text = value.removeprefix("\ufeff")
@@ -66,6 +64,8 @@ def from_csv(
 @function(escaped_for=("csv",))
 def to_csv(value: list[Any], delimiter: str = ",", columns: list[Any] | None = None) -> str:
     """A list of objects or of lists as CSV text, in which no cell can run as a formula."""
+    if not columns and any(map(is_file, value)):
+        raise ValueError("A file is not a row. Read it with from_csv or from_json first.")
     rows = [row if isinstance(row, list) else [row] for row in value]
     if value and all(isinstance(row, dict) for row in value):
         names = [as_text(name) for name in columns or {key: None for row in value for key in row}]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from zapcore.errors import Invalid, Refusal
+from zapcore.files import is_file
 from zapcore.jsonio import dumps
 from zapcore.limits import Limit
 from zapcore.values import MAPPING_BYTES
@@ -48,6 +49,8 @@ class Budget:
         """Does not look inside, so that `length` of a long list stays cheap within a loop."""
         if type(value) is str:
             self.spend(len(value))
+        elif is_file(value) and type(value["size"]) is int:
+            self.spend(max(0, value["size"]))
         elif type(value) is dict or type(value) is list:
             self.spend(len(value) * _ELEMENT_BYTES)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from zapcore.contents import dump_contents
 from zapcore.formatter.cells import defuse_cell
 from zapcore.jsonio import dumps
 from zapcore.mappings.budget import MappingError
@@ -96,7 +97,7 @@ def _github(value: Any) -> str:
 
 
 def write_json(value: Any) -> str:
-    return "null" if value is MISSING else dumps(value).decode()
+    return "null" if value is MISSING else dump_contents(value).decode()
 
 
 def _json_string_part(value: Any) -> str:

@@ -4,6 +4,7 @@ from collections import abc
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from zapcore.contents import UnreadableFile
 from zapcore.errors import Problem
 from zapcore.files import is_file
 from zapcore.formatter.cells import defuse_cell
@@ -58,7 +59,10 @@ class Template:
         """
         budget = Budget()
         budget.missing = missing
-        return self.evaluate(context, budget)
+        try:
+            return self.evaluate(context, budget)
+        except UnreadableFile as error:
+            raise MappingError(str(error)) from None
 
     def without(self, keys: abc.Iterable[str]) -> Template:
         """A step's input, less some of its top-level keys."""
@@ -179,11 +183,11 @@ def _whole(mapping: Mapping, escape: str | None, *, measure: bool) -> Evaluate:
 
 
 def _escape_all_text(value: Any, write: Write) -> Any:
-    if isinstance(value, str):
+    if isinstance(value, str) or is_file(value):
         return write(value)
     if isinstance(value, list):
         return [_escape_all_text(element, write) for element in value]
-    if isinstance(value, dict) and not is_file(value):
+    if isinstance(value, dict):
         return {key: _escape_all_text(member, write) for key, member in value.items()}
     return value
 

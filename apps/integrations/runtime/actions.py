@@ -12,6 +12,7 @@ from apps.integrations.runtime.compiled import applies, find, output_of
 from apps.integrations.runtime.exchange import Answer, Exchange, operation
 from apps.integrations.runtime.paging import items_in, turn_to
 from apps.integrations.runtime.updates import check_update
+from zapcore.contents import current_files
 from zapcore.files import FileStore
 from zapcore.mappings import MISSING
 
@@ -28,7 +29,21 @@ def perform(
     lineage: Sequence[str] = (),
 ) -> Any:
     """The step's output."""
-    action = app.actions[action_key]
+    with current_files.set(files):
+        return _perform(
+            app, app.actions[action_key], input, caller, idempotency_key, files, lineage
+        )
+
+
+def _perform(
+    app: App,
+    action: Action,
+    input: dict[str, Any],
+    caller: Caller,
+    idempotency_key: str,
+    files: FileStore | None,
+    lineage: Sequence[str],
+) -> Any:
     if isinstance(action.update, Update):
         input = check_update(action.inputs, action.update, input)
     else:

@@ -7,8 +7,8 @@ from urllib.parse import quote, unquote_plus, urlencode
 
 from urllib3 import encode_multipart_formdata
 
-from zapcore import jsonio
 from zapcore.charsets import codec_for_sending
+from zapcore.contents import dump_contents
 from zapcore.errors import Invalid, Problem
 from zapcore.files import File, FileStore, is_file
 from zapcore.http import Request
@@ -56,7 +56,7 @@ def _header(value: Any) -> str:
 
 def _body(parts: Parts, declared: str, files: FileStore | None) -> tuple[bytes | None, str]:
     if "json" in parts:
-        return jsonio.dumps(parts["json"]), declared or "application/json"
+        return dump_contents(parts["json"]), declared or "application/json"
     lists = parts.get("form_lists", "repeat")
     if (form := parts.get("form")) is not None:
         encoded = urlencode(_texts(form, lists), encoding=_charset(declared))
@@ -70,7 +70,7 @@ def _body(parts: Parts, declared: str, files: FileStore | None) -> tuple[bytes |
         file = _read(body, files)
         return file.content, declared or file.content_type
     if isinstance(body, dict | list):
-        return jsonio.dumps(body), declared or "application/json"
+        return dump_contents(body), declared or "application/json"
     return as_text(body).encode(_charset(declared)), declared or "text/plain; charset=utf-8"
 
 

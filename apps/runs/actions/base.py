@@ -8,6 +8,7 @@ from uuid import UUID
 from apps.integrations.inputs import check_inputs
 from apps.integrations.registry import get_app
 from apps.runs.waits.replies import HookReply
+from zapcore.contents import current_files
 from zapcore.errors import Refusal, Unavailable
 from zapcore.files import FileStore
 from zapcore.outcomes import Fail, Interrupted, Outcome
@@ -39,8 +40,9 @@ class EngineCall:
         """A Refusal fails the step. Nothing is undone, so a handler raises it before any change."""
         app, action = self.action
         try:
-            self.input = check_inputs(get_app(app).actions[action].inputs, self.input)
-            return handler(self)
+            with current_files.set(self.files):  # it may be in another run's greenlet
+                self.input = check_inputs(get_app(app).actions[action].inputs, self.input)
+                return handler(self)
         except Unavailable:
             raise
         except Refusal as error:

@@ -4,6 +4,7 @@ A digest that has its own schedule is released by the run that gave its first en
 """
 
 from datetime import datetime
+from operator import itemgetter
 
 import msgspec
 from django.utils import timezone
@@ -11,6 +12,7 @@ from django.utils import timezone
 from apps.runs.actions.base import EngineCall
 from apps.runs.actions.space import Digest, Space, encode_input
 from zapcore.errors import Conflict, Invalid, Problem, TooLarge
+from zapcore.files import replace_files
 from zapcore.limits import ITEMS, MB, Limit
 from zapcore.outcomes import Done, Halt, Throttled
 from zapcore.timetable import read_timetable
@@ -68,5 +70,5 @@ def _release(space: Space, digest: Digest) -> Done | Halt:
     entries = [msgspec.json.decode(entry) for entry in space.take_entries(digest)]
     if not entries:
         return Halt("The digest is empty.")
-    text = "\n".join(map(as_text, entries))
+    text = "\n".join(as_text(replace_files(entry, itemgetter("name"))) for entry in entries)
     return Done({"entries": entries, "count": len(entries), "text": text})

@@ -2,7 +2,8 @@
 
 from apps.runs.actions.base import EngineCall
 from apps.runs.waits.replies import HookReply
-from zapcore import jsonio, limits
+from zapcore import limits
+from zapcore.contents import dump_contents
 from zapcore.errors import Refusal, TooLarge
 from zapcore.files import is_file
 from zapcore.outcomes import Done
@@ -30,5 +31,5 @@ def _body(call: EngineCall) -> tuple[str, bytes]:
         file = call.files.read(body)
         return file.content_type, file.content
     if "json" in call.input or not isinstance(body, str):
-        return "application/json", jsonio.dumps(call.input.get("json", body))
+        return "application/json", dump_contents(call.input.get("json", body))
     return "text/plain; charset=utf-8", body.encode()

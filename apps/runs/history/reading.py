@@ -88,7 +88,7 @@ class Timeline:
         plan, event = plan_if_valid(run.version_id), decode_event(run.event)
         ledger = Ledger(politely(stored))
         if plan and run.status == Status.RUNNING:  # a call in flight is not stored until it ends
-            preview(plan, ledger, run_context(run, version, plan, event), run_id)
+            preview(plan, ledger, run_context(run, version, plan, event), run)
         self.states = _in_order(plan.steps if plan else (), ledger)
         self.run = RunDetail(  # without its steps
             **summarise(run),

@@ -82,7 +82,7 @@ class Reopened:
                 None if state.input is msgspec.UNSET else state.input,
                 state.failure.message if state.failure else None,
             )
-            for state in preview(self._plan, self.ledger, context, ended.id)
+            for state in preview(self._plan, self.ledger, context, ended)
         ]
 
 

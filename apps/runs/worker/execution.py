@@ -28,6 +28,7 @@ from apps.runs.worker.journal import Journal
 from apps.runs.worker.leases import SMALL_RUN_BYTES, Lease, LeaseLost
 from apps.zaps.plans import load_plan
 from zapcore import limits, metrics
+from zapcore.contents import current_files
 from zapcore.errors import Refusal, Unavailable
 from zapcore.flow import transitions
 from zapcore.flow.plan import Action
@@ -96,6 +97,7 @@ class Execution:
         self._trail = Trail(lease.account_id, lease.zap_id, lease.id, self._plan.trigger, event)
         journal.may_run = not self._trail.is_loop
         self._caller = Caller(journal, self._trail)
+        current_files.set(self._caller.files)
         context = make_context(
             self._plan,
             event,

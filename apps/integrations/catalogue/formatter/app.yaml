@@ -485,7 +485,7 @@ actions:
     billed: false
   base64_encode:
     name: Base64 encode
-    description: The text's UTF-8 bytes in base64.
+    description: A file's bytes, or text as UTF-8, in base64.
     inputs:
       value:
         type: any
@@ -539,7 +539,7 @@ actions:
     billed: false
   hash:
     name: Hash
-    description: The text's md5, sha1, sha256 or sha512 digest, in hex.
+    description: The md5, sha1, sha256 or sha512 digest of text or a file, in hex.
     inputs:
       value:
         type: any

@@ -36,7 +36,7 @@ _READ_FILE = {
 
 def manifest_text() -> str:
     actions = {name: _action(function) for name, function in FUNCTIONS.items()}
-    # As a step it also takes a file, which only the engine can read.
+    # As a step it can be told a file's charset.
     del actions["from_csv"]["code"]
     actions["from_csv"] |= {"engine": True}
     actions["from_csv"]["inputs"] |= _CHARSET
