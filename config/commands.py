@@ -44,6 +44,7 @@ def prepare() -> None:
     """Check the settings and migrate. On the first start, print the welcome as a JSON line."""
     with _explaining_database_faults():
         django.setup()
+        from apps.connections.exposed_keys import seal_exposed_keys
         from apps.connections.keyprints import record_keys
 
         _check_settings()
@@ -55,6 +56,7 @@ def prepare() -> None:
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
         record_keys()
         _check_app_keys()
+        seal_exposed_keys()
         call_command("first_start")
         _report_missing_keys()
 

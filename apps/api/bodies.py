@@ -12,6 +12,7 @@ from apps.accounts.actors import Actor
 from zapcore import jsonio
 from zapcore.db import release_connection
 from zapcore.limits import MB, Limit
+from zapcore.redaction_mark import MARK
 from zapcore.uploads import Upload
 
 API_BYTES = Limit("ZAPCORE_MAX_API_BYTES", 10 * MB)
@@ -44,7 +45,8 @@ class JsonRenderer(BaseRenderer):
         accepted_media_type: str | None = None,
         renderer_context: Mapping[str, Any] | None = None,
     ) -> bytes:
-        return b"" if data is None else jsonio.dumps(data)
+        # Programs see the mark as plain `[redacted]`.
+        return b"" if data is None else jsonio.dumps(data).replace(MARK.encode(), b"[redacted]")
 
 
 class AlwaysJson(DefaultContentNegotiation):

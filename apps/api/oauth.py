@@ -23,7 +23,7 @@ from apps.connections.breakage import reconnect_url
 from apps.connections.keyring import TOKENS
 from apps.connections.lookup import get_own_connection
 from apps.connections.models import Connection
-from apps.integrations.access import fields_of, oauth_of
+from apps.integrations.access import fields_to_reenter, oauth_of
 from apps.integrations.registry import get_app
 from apps.lifecycle import connections as lifecycle
 from zapcore.errors import Forbidden, NotFound, Refusal, Unavailable
@@ -111,7 +111,7 @@ def _form(connection: Connection) -> dict[str, Any]:
     unneeded = set(TOKENS) if asks_consent else set()
     if "client_id" not in connection.fields:
         unneeded.add("client_secret")
-    fields = fields_of(app, connection.fields)
+    fields = fields_to_reenter(app, connection.fields)
     secrets = [
         (name, field.label or name.replace("_", " ").capitalize())
         for name, field in fields.items()

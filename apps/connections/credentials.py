@@ -22,6 +22,7 @@ from apps.integrations.registry import get_app
 from zapcore.db import Row, Statements, uuid_array
 from zapcore.errors import Unavailable
 from zapcore.outcomes import Fail, Interrupted, Reconnect, Retry, Throttled
+from zapcore.redaction import Redactor, redactor_for
 
 FRESH_SECONDS = 0.25
 _VAULT_RETRY_SECONDS = 10
@@ -43,6 +44,13 @@ class Credentials:
     renewable: bool
     renew_at: float | None
     expires_at: float | None
+
+    @property
+    def redactor(self) -> Redactor:
+        access = self.access
+        sent = (*access.headers.items(), *access.query.items())
+        shown = f"{access.origin} {access.public.get('username', '')}"
+        return redactor_for(self.secrets, sent, shown)
 
     @classmethod
     def of(cls, connection: Connection, keyring: Keyring) -> Self:

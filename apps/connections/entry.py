@@ -9,7 +9,8 @@ from cryptography import x509
 
 from apps.connections.keyring import TOKENS, Keyring, open_keyring
 from apps.connections.models import Connection
-from apps.integrations.access import auth_of, check_fields, fields_of, oauth_of
+from apps.integrations.access import auth_of, check_fields, fields_of, governing, oauth_of
+from apps.integrations.basic_keys import sealed_fields
 from apps.integrations.manifest import App
 from apps.integrations.operator import setting_name
 from apps.integrations.partners.published import VERSION_FIELD
@@ -30,7 +31,8 @@ def entered_values(app: App, connection: Connection) -> dict[str, Any]:
 
 
 def secret_names(app: App, values: dict[str, Any]) -> set[str]:
-    return {name for name, field in fields_of(app, values).items() if field.secret}
+    declared = {name for name, field in fields_of(app, values).items() if field.secret}
+    return declared | sealed_fields(governing(app, values), auth_of(app, values), values)
 
 
 def split_values(app: App, values: dict[str, Any]) -> tuple[dict[str, Any], Keyring]:

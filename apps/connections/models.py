@@ -88,6 +88,7 @@ class Connection(SealedRow):
     keep_alive_at = models.DateTimeField(null=True, db_default=Now())
     # Work that a sweep finishes if the process that began it dies.
     resume_due = models.BooleanField(default=False)
+    sealing_due = models.BooleanField(default=False, db_default=False)  # see exposed_keys
     disconnecting_since = models.DateTimeField(null=True)
     created_by = models.ForeignKey("accounts.Member", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -104,6 +105,9 @@ class Connection(SealedRow):
                 fields=["fields"], opclasses=["jsonb_path_ops"], name="connection_by_kept_value"
             ),
             models.Index(fields=["id"], condition=Q(resume_due=True), name="connection_resume_due"),
+            models.Index(
+                fields=["id"], condition=Q(sealing_due=True), name="connection_sealing_due"
+            ),
             models.Index(
                 fields=["keep_alive_at"],
                 condition=Q(status=Status.ACTIVE, keep_alive_at__isnull=False),

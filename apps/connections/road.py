@@ -32,7 +32,8 @@ from zapcore.outcomes import (
     Setback,
     Throttled,
 )
-from zapcore.redaction import redactor_for
+from zapcore.redaction import login_redactor
+from zapcore.redaction_mark import CANNOT_PASS, holds_mark
 
 MAX_SENDS = 4  # of one call, each after the app has turned the last one away unread
 
@@ -108,7 +109,7 @@ class Road:
     def redacted(self, setback: Setback) -> Setback:
         if self._credentials is None:
             return setback
-        message = redactor_for(self._credentials.secrets).text(setback.message)
+        message = self._credentials.redactor.message(setback.message)
         return replace(setback, message=message)
 
     def conclude(self, setback: Setback) -> Setback:
@@ -192,7 +193,9 @@ class Road:
         if self._credentials:
             if reply.url != request.url and http.origin_of(reply.url) != address.origin:
                 signed = False
-            reply = redactor_for(self._credentials.secrets).reply(reply)
+            reply = self._credentials.redactor.reply(reply)
+        if address.login:
+            reply = login_redactor(address.login).reply(reply)
         verdict = call.judge(reply)
         if pace and pace.typed:
             pacing.note_access(pace, reply.status, accepted=verdict is None)
@@ -212,6 +215,9 @@ class Road:
         if url != bare.url:
             bare = Request(bare.method, url, bare.headers, bare.body)
         request = access.sign(bare) if call.signed and self._credentials else bare
+        # Such as from an earlier reply. Signing may have put the secret back in a page's link.
+        if self._credentials and _is_marked(request):
+            raise Interrupted(Fail(f"The request {CANNOT_PASS}"))
         # An app with fixed hosts may have its secret in the base URL, with nothing to add.
         signed = request is not bare or (call.signed and "*" not in access.hosts)
         return request, http.parse_address(request.url), signed
@@ -284,6 +290,7 @@ class Road:
                     request,
                     account_id=self._account_id,
                     ca_cert=ca_cert or None,
+                    follow_redirects=call.follows_redirects,
                     allows_redirect=self._access.allows_redirect,
                     address=address,
                     before_sending=partial(self._before_sending, turn),
@@ -328,3 +335,8 @@ class Road:
         """A 503 is taken as a limit only for a catalogue app whose rate is a guess."""
         guessed = pace is not None and pace.culprit.start < pace.culprit.ceiling
         return status == 503 and guessed and "*" not in self._access.hosts
+
+
+def _is_marked(request: Request) -> bool:
+    head = " ".join([request.url, *request.headers.values()]).encode(errors="replace")
+    return holds_mark(head) or holds_mark(request.body or b"")

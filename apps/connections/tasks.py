@@ -2,6 +2,7 @@ from celery import shared_task, signals
 from django.utils import timezone
 
 from apps.connections.authorization import drop_expired_authorizations
+from apps.connections.exposed_keys import seal_exposed_keys
 from apps.connections.keep_alive import refresh_idle_grants
 from apps.connections.refresh import finish_refreshes
 
@@ -16,9 +17,14 @@ def keep_grants_alive() -> None:
     refresh_idle_grants(now=timezone.now())
 
 
+@shared_task
+def sweep_exposed_keys() -> None:
+    seal_exposed_keys()
+
+
 @signals.worker_shutdown.connect
 def keep_new_tokens(**_: object) -> None:
     finish_refreshes()
 
 
-SWEEPS = {sweep_authorizations: 300, keep_grants_alive: 10}
+SWEEPS = {sweep_authorizations: 300, keep_grants_alive: 10, sweep_exposed_keys: 300}

@@ -7,7 +7,7 @@ from django import forms
 from apps.connections.keyring import TOKENS
 from apps.connections.models import Connection
 from apps.console.forms import label_of
-from apps.integrations.access import auth_of, fields_of, governing
+from apps.integrations.access import auth_of, fields_of, fields_to_reenter, governing
 from apps.integrations.manifest import App, Field
 from apps.integrations.operator import setting
 from apps.integrations.partners.destinations import destinations_of
@@ -40,6 +40,8 @@ class CredentialsForm(forms.Form):
         self.new_destinations = sorted(destinations_of(shown, kind) - destinations_of(entrusted))
         self.auth = auth_of(shown, {"auth": kind})
         self._declared = fields_of(shown, {"auth": kind})
+        if held.get("auth") == kind and not moving:
+            self._declared = fields_to_reenter(shown, held)
         del self._declared["auth"]
         if stored is None:
             text = "Zaps refer to the connection by this name."

@@ -14,6 +14,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from apps.integrations import operator
+from apps.integrations.basic_keys import key_fields, user_fields
 from apps.integrations.inputs import check_inputs
 from apps.integrations.manifest import App, Auth, ConnectionSpec, Field, OAuth2
 from apps.integrations.partners.listings import as_connected
@@ -123,6 +124,7 @@ def access_for(app: App, values: Values | None) -> Access:
     app = governing(app, values)
     auth = auth_of(app, values)
     hidden = {name for name, field in fields_of(app, values).items() if field.secret}
+    hidden |= key_fields(app, auth, values)
     context = {"connection": values, "app": operator.app_values(app)}
     secrets = [str(values[name]) for name in hidden if values.get(name)]
     templates = auth.headers or (_BEARER if auth.oauth2 and not auth.query else {})
@@ -170,6 +172,16 @@ def fields_of(app: App, values: Values) -> dict[str, Field]:
     kind = Field(choices=list(app.connection.auth), default=_likely_kind(app.connection, values))
     oauth = _OAUTH_FIELDS if auth.oauth2 else {}
     return {"auth": kind, **app.connection.fields, **oauth, **auth.fields, **entrusted}
+
+
+def fields_to_reenter(app: App, shown: Values) -> dict[str, Field]:
+    """The fields of a stored connection, of whose values only the plain ones are `shown`."""
+    fields = fields_of(app, shown)
+    sealed = set(user_fields(governing(app, shown), auth_of(app, shown))) - shown.keys()
+    return {
+        name: replace(field, secret=True) if name in sealed else field
+        for name, field in fields.items()
+    }
 
 
 def check_fields(app: App, fields: Values) -> dict[str, Any]:

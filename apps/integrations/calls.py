@@ -1,7 +1,7 @@
 """What the runtime asks of the outbound road. The runtime itself knows no credentials."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 from zapcore.http import Address, Reply, Request
@@ -45,6 +45,7 @@ class Call:
     judge: Callable[[Reply], Verdict | None]
     draws: tuple[Draw, ...] = ()
     signed: bool = True  # false: add no credentials
+    follows_redirects: bool = field(default=True, kw_only=True)
     transport: Transport | None = None  # with one, only the request's method counts
     repeatable_for: float = FOR_EVER  # seconds for which sending it again does nothing twice
 

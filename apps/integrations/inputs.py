@@ -133,7 +133,7 @@ def _path(value: Any) -> str:
 
 
 def _paging(value: Any) -> Any:
-    known = Paginate.__struct_fields__
+    known = Paginate.__struct_encode_fields__
     if isinstance(value, dict) and (unknown := [name for name in value if name not in known]):
         raise ValueError(f"Paging has no {show(unknown[0])}. Its fields are {', '.join(known)}.")
     paging = paging_of(value)

@@ -222,7 +222,12 @@ def rows(count):
 @case("http, paging", "page", 100)
 def paging(lab, n):
     page = rows(20)
-    lab.routes["/pages"] = lambda call, _: {"items": page * (int(call.query["page"]) <= n)}
+
+    def serve(call, _):
+        number = int(call.query["page"])
+        return {"items": [row | {"page": number} for row in page] * (number <= n)}
+
+    lab.routes["/pages"] = serve
     paginate = {"by": "page", "items": "items", "max_pages": n + 1}
     read = step("read", "http", "request", url=f"{URL}/pages", paginate=paginate)
     lab.fire(lab.zap(read, lab.sink("{{steps.read.items | length}}")), {})

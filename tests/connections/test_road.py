@@ -15,6 +15,7 @@ from tests.support.mock_api import Answer, MockApi
 from zapcore.http import Request
 from zapcore.limiter import Limiter, ledger
 from zapcore.outcomes import Done, Fail, Interrupted, Reconnect, Retry, Throttled
+from zapcore.redaction_mark import MARK
 
 CHAT = """
 key: chat
@@ -126,7 +127,7 @@ def test_a_401_is_refreshed_once_and_no_token_comes_back(actor, provider):
     crm, notes = connect(actor, "http", provider.imported()), []
     provider.expire()
     output = act(crm, url="/data", notes=notes).output
-    assert output["body"]["you sent"] == output["headers"]["x-echo"] == "Bearer [redacted]"
+    assert output["body"]["you sent"] == output["headers"]["x-echo"] == f"Bearer {MARK}"
     assert notes == ["401: refreshed the token and sent the request again."]
 
 

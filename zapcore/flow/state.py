@@ -7,6 +7,7 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from zapcore.jsonpieces import stored_decoder
+from zapcore.redaction_mark import as_prose
 
 # The index in each enclosing loop, outermost first.
 LoopPath = tuple[int, ...]
@@ -37,6 +38,9 @@ class Failure(Struct, omit_defaults=True):
     step_id: str
     message: str
     transient: bool = False  # it ran out of tries, so a later replay may succeed
+
+    def __post_init__(self) -> None:
+        self.message = as_prose(self.message)  # `on_error` may send it
 
 
 class StepState(Struct, omit_defaults=True):

@@ -7,8 +7,9 @@ from msgspec import UNSET
 
 from zapcore.flow.plan import Action, RetryPolicy
 from zapcore.flow.state import Awaited, Failure, StepState, Try
-from zapcore.mappings import MISSING
+from zapcore.mappings import MISSING, MappingError
 from zapcore.outcomes import FOR_EVER, Done, Halt, Outcome, Reconnect, Retry, Throttled
+from zapcore.redaction_mark import CANNOT_PASS, holds_mark
 
 LONGEST_GAP = 6 * 3600
 LONGEST_THROTTLE = 3 * 24 * 3600
@@ -60,7 +61,11 @@ def map_input(step: Action, state: StepState, context: dict[str, Any]) -> None:
     template = step.input.without(replaced) if replaced else step.input
     state.missing = []
     mapped = template.render(context, state.missing)
-    set_input(state, merge({} if mapped is MISSING else mapped, override) if override else mapped)
+    value = merge({} if mapped is MISSING else mapped, override) if override else mapped
+    if holds_mark(value):
+        names = [name for name in value if holds_mark([name, value[name]])]
+        raise MappingError(f"The input {names[0]!r} {CANNOT_PASS}")
+    set_input(state, value)
     state.override = None
 
 

@@ -29,7 +29,7 @@ def send(
     has it. `before_sending` runs once the connection is open, and may raise to call it all off.
     """
     address = address or parse_address(request.url)
-    home = address.origin
+    home, first = address.origin, request
     with Deadline(home.authority, seconds) as deadline:
         try:
             for _ in range(redirects.MAX_REDIRECTS + 1):
@@ -42,6 +42,7 @@ def send(
                 reply = _exchange(connection, message, request, account_id)
                 redirected = reply.status in redirects.STATUSES and "location" in reply.headers
                 if not (redirected and follow_redirects):
+                    redirects.check_result(first, request, reply)
                     return reply
                 request, address = redirects.follow(request, address, reply)
                 if allows_redirect and not allows_redirect(request.url):

@@ -17,6 +17,23 @@ def _same_party(old: Origin, new: Origin) -> bool:
     return old == new or upgraded
 
 
+def _is_script_result(old: Origin, new: Address) -> bool:
+    """Google Apps Script runs `doPost`, and then answers 302 where 303 is meant."""
+    hosts = (old.host, new.origin.host)
+    return hosts == ("script.google.com", "script.googleusercontent.com") and new.path.endswith(
+        "/echo"
+    )
+
+
+def check_result(first: Request, last: Request, reply: Reply) -> None:
+    """A fault in fetching a write's result must not pass for a refusal of the write."""
+    if last.method != first.method and reply.status >= 400:
+        raise CallRefused(
+            f"The {first.method} was accepted, but the address of its result answered "
+            f"{reply.status}. An http step with `redirects: false` does not fetch the result."
+        )
+
+
 def follow(request: Request, address: Address, reply: Reply) -> tuple[Request, Address]:
     """The request that a redirect asks for."""
     try:
@@ -28,8 +45,14 @@ def follow(request: Request, address: Address, reply: Reply) -> tuple[Request, A
         ) from None
     method, headers, body = request.method, request.headers, request.body
     if reply.status in (301, 302, 303) and method not in ("GET", "HEAD"):
+        # Going on with a GET, as browsers do, would report success for data that was dropped.
+        if reply.status == 302 and not _is_script_result(address.origin, onward):
+            raise CallRefused(
+                f"The answer was 302, to {onward.origin}, which does not say whether the {method} "
+                "was carried out. If the URL has moved or wants a sign-in, mend that. If this is "
+                "how it reports success, give an http step `accept: [302]`."
+            )
         if reply.status == 301:
-            # Going on with a GET, as browsers do, would report success for data that was dropped.
             raise CallRefused(
                 f"The URL has moved (301) to another at {onward.origin}, and a {method} cannot "
                 "follow it. Use the new URL; it may differ only by https or a final slash."

@@ -13,6 +13,7 @@ from imapclient.response_parser import parse_fetch_response, parse_response
 
 from zapcore.http import CallRefused, Deadline
 from zapcore.mail.wire import Status, Wire
+from zapcore.redaction import Redactor
 
 # Cut short, so that no sender can make a listing too large to read.
 _OUTLINE = (
@@ -92,7 +93,7 @@ class Mailbox:
             attributes = {flag.decode().lower() for flag in flags}
             text = str(name) if isinstance(name, int) else imap_utf7.decode(name)
             if attributes.isdisjoint({"\\noselect", "\\nonexistent"}):
-                found[self._wire.server.redactor.text(text)] = attributes
+                found[self.redactor.text(text)] = attributes
         return found
 
     def open(self, name: str, *, writable: bool = False) -> Folder:
@@ -133,6 +134,10 @@ class Mailbox:
             matches.append(self._search(*charset, *keys, key, literal=literal))
         return sorted(set.intersection(*matches) if matches else self._search(*keys))
 
+    @property
+    def redactor(self) -> Redactor:
+        return self._wire.server.redactor
+
     def outlines(self, uids: Sequence[int]) -> list[Outline]:
         """Of those that still exist."""
         found = []
@@ -142,12 +147,15 @@ class Mailbox:
         return sorted(found)
 
     def read(self, uid: int, most_bytes: int) -> tuple[bytes, set[str]] | None:
-        """The start of a message, and its flags in lower case. It is not marked as read."""
+        """The start of a message, and its flags in lower case. It is not marked as read.
+
+        Once it is parsed, its parts must go through `redactor`.
+        """
         parts = self._fetch([uid], f"(UID FLAGS BODY.PEEK[]<0.{most_bytes:d}>)").get(uid)
         if parts is None:
             return None
         flags = {str(flag, "latin-1").lower() for flag in parts[b"FLAGS"] if type(flag) is bytes}
-        return self._wire.server.redactor.data(_section(parts, b"BODY[]")), flags
+        return _section(parts, b"BODY[]"), flags
 
     def flag(self, uid: int, flag: str, *, on: bool) -> None:
         change = "+FLAGS.SILENT" if on else "-FLAGS.SILENT"

@@ -33,9 +33,9 @@ class Server:
     @property
     def redactor(self) -> Redactor:
         sent = (self.plain_login, self.password.encode()) if self.password else ()
-        return redactor_for(
-            (self.password, self.token, *(b64encode(each).decode() for each in sent))
-        )
+        encoded = (b64encode(each).decode() for each in sent)
+        shown = f"{self.username} {self.origin.host}"
+        return redactor_for((self.password, self.token, *encoded), (), shown)
 
 
 def server_of(protocol: Protocol, values: Mapping[str, Any]) -> Server:

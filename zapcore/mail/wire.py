@@ -59,7 +59,9 @@ class Wire:
         return CallRefused(f"{self.name} does not offer STARTTLS, so nothing was sent to it.")
 
     def declined(self, status: Status, what: str, words: bytes) -> Declined:
-        text = self.server.redactor.data(words).decode(errors="replace")[:_QUOTED_CHARACTERS]
+        text = self.server.redactor.message(
+            words.decode(errors="replace"), refusal=status == Status.BAD_LOGIN
+        )[:_QUOTED_CHARACTERS]
         line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
         return Declined(status, f"{self.name} refused {what}: {line}")
 

@@ -12,6 +12,7 @@ from zapcore.mappings.budget import Budget, Evaluate, MappingError
 from zapcore.mappings.paths import NAME, QUOTED, SMART_QUOTES, Keys, parse_path
 from zapcore.mappings.variables import NeededVar, is_var, requiring
 from zapcore.problems import suggest
+from zapcore.redaction_mark import CANNOT_PASS, holds_mark
 from zapcore.values import MISSING
 
 _MOST_TERMS = 100
@@ -220,6 +221,8 @@ def _call(function: Function, arguments: dict[str, Evaluate]) -> Evaluate:
         if value is not None:
             function.parameters[name].read(value)
 
+    disguises = function.name in ("base64_encode", "hash", "slug")
+
     def call(context: Any, budget: Budget) -> Any:
         values = {}
         for name, argument in arguments.items():
@@ -231,11 +234,23 @@ def _call(function: Function, arguments: dict[str, Evaluate]) -> Evaluate:
             else:  # in full, as joining a list to itself makes it larger than the data
                 budget.spend_on_output(value)
         result = function.call(values)
+        if type(result) is str and (disguises or _may_be_cut(values.get("value"), result)):
+            _refuse_lost_mark(values.get("value"), result)
         if result is not MISSING:
             budget.spend_on_operand(result)
         return result
 
     return call
+
+
+def _may_be_cut(value: Any, result: str) -> bool:
+    return "[red" in result and type(value) is str
+
+
+def _refuse_lost_mark(value: Any, result: str) -> None:
+    """A step's input is checked for the mark of a secret, which this result no longer shows."""
+    if holds_mark(value) and not holds_mark(result):
+        raise ValueError(f"The value {CANNOT_PASS}")
 
 
 def _naming_faults(evaluate: Evaluate, source: str) -> Evaluate:

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from apps.integrations.manifest.base import Function, Mapped, Name, Part, Path, When
 
 Rate = Annotated[str, Meta(pattern=r"^[0-9.]+/[0-9]*[a-z]+$", examples=["5/s", "110/10s", "50/m"])]
+ResponseForm = Literal["auto", "json", "text", "file"]
 
 
 class RateLimit(Part, frozen=True, kw_only=True):
@@ -43,7 +44,9 @@ class Paginate(Part, frozen=True, kw_only=True):
 
     by: Literal["link", "cursor", "page", "offset", "none"] = "link"
     next: Path | None = None  # in the body: the cursor, or the link if it is not in a Link header
-    param: str | None = None  # the query parameter to set; templates can also use {{page}}
+    param: str | None = None  # the parameter, or path in the body, to set; or use {{page}}
+    # Where `param` is. By default in the body if the body has that field, else in the query.
+    place: Literal["query", "body"] | None = field(default=None, name="in")
     start: int | None = None  # the first page (1) or offset (0)
     more: Path | None = None  # in the body: false on the last page
     items: Path = "$"  # in the body: the list. Polls, searches and choices name their own
@@ -69,6 +72,7 @@ class Request(Part, frozen=True, kw_only=True):
     body: Mapped | None = None  # text, escaped as its Content-Type requires, or a file
     graphql: str | None = None  # a query, which is never mapped; `json` holds its variables
     form_lists: Literal["repeat", "brackets", "indexed"] = "repeat"  # a=1, a[]=1 or a[0]=1
+    response: ResponseForm = "auto"  # how the body of a successful reply is read
     paginate: Paginate | None = None
     costs: dict[Name, int] = {}  # tokens by rate limit, where that is not 1
     replies: list[ReplyRule] = []  # tried before the app's

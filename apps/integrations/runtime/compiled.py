@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 from apps.integrations.manifest import Request
+from apps.integrations.runtime.absences import render_whole
 from zapcore.conditions import Condition, compile_condition
 from zapcore.errors import Invalid, Problem
 from zapcore.mappings import (
@@ -61,7 +62,7 @@ def output_template(part: Producing) -> Template:
 
 
 def output_of(part: Producing, context: dict[str, Any]) -> Any:
-    output = output_template(part).render(context)
+    output = render_whole(output_template(part), context)
     return None if output is MISSING else output
 
 
@@ -75,16 +76,17 @@ def find(path: str, value: Any) -> Any:
 
 
 @lru_cache(_KEPT)
-def request_template(request: Request) -> Template:
+def request_template(request: Request, content_type: str = "") -> Template:
+    """`content_type` is that of the app's own `headers`."""
     parts = {name: part for name in _REQUEST_PARTS if (part := getattr(request, name)) is not None}
     parts["form_lists"] = request.form_lists
     if request.graphql:
         parts["method"] = "POST"
-    escapes = {"url": "url", "headers": "header", "body": body_escape(parts)}
+    escapes = {"url": "url", "headers": "header", "body": body_escape(parts, content_type)}
     return compile_input(parts, escapes, required=("url",))
 
 
-def body_escape(parts: Mapping[str, Any]) -> str | None:
+def body_escape(parts: Mapping[str, Any], content_type: str = "") -> str | None:
     """How text mapped into a raw `body` is escaped, which its Content-Type decides."""
     body, headers = parts.get("body"), parts.get("headers") or {}
     if not isinstance(body, str) or "{{" not in body:
@@ -93,7 +95,7 @@ def body_escape(parts: Mapping[str, Any]) -> str | None:
         return None  # one mapping is the whole document
     if isinstance(headers, dict):
         declared = (text for name, text in headers.items() if name.lower() == "content-type")
-        headers = next(declared, "")
+        headers = next(declared, content_type)
     if "{{" in as_text(headers).partition(";")[0]:
         message = "Mappings in it are escaped to suit Content-Type, so write that header out."
         raise Invalid(Problem("body", message))

@@ -13,19 +13,29 @@ from apps.integrations.library import function_of
 from apps.integrations.manifest import App, Paginate, RateLimit, Request
 from apps.integrations.partners.published import Published, bundle_of
 from apps.integrations.runtime import mail
+from apps.integrations.runtime.absences import render_whole
 from apps.integrations.runtime.compiled import request_template, text_of
 from apps.integrations.runtime.encoding import Parts, encode_request
-from apps.integrations.runtime.paging import first_page, items_in, next_page, turn_to
+from apps.integrations.runtime.paging import (
+    Trail,
+    first_page,
+    items_in,
+    next_page,
+    token_of,
+    turn_to,
+)
 from apps.integrations.runtime.repeats import repeatable_for
-from apps.integrations.runtime.replies import Reader, setback_of
+from apps.integrations.runtime.replies import Reader, accepted_by, setback_of
 from sandbox import sdk
 from zapcore.errors import Refusal, TooLarge, Unavailable
 from zapcore.files import File, FileStore, NewFiles
 from zapcore.http import Reply
+from zapcore.http.redirects import STATUSES as REDIRECTS
 from zapcore.limits import REPLY_BYTES
 from zapcore.mail import Talk
 from zapcore.mappings import MappingError
 from zapcore.outcomes import Fail, Interrupted, Retry
+from zapcore.redaction import save_unless_marked
 
 _PLAIN = Request(url="")  # stands for a request that no manifest describes
 
@@ -70,7 +80,7 @@ class _BuiltInContext(sdk.Context):
         return self.files.read(file).content
 
     def save_file(self, name: str, content_type: str, content: bytes) -> dict[str, Any]:
-        return self.files.save(File(name, content_type, content))
+        return save_unless_marked(self.files, File(name, content_type, content))
 
     def converse(self, talk: Talk[Any]) -> Any:
         return mail.converse(talk, self.caller, self.draws(talk.costs), self.idempotent)
@@ -95,8 +105,10 @@ class Exchange:
         context.setdefault("connection", caller.connection)
 
     def render(self, request: Request, page: Any = None) -> Parts:
-        context = self.context if page is None else {**self.context, "page": page}
-        parts: dict[str, Any] = request_template(request).render(context)
+        context = self.context if page is None else {**self.context, "page": token_of(page)}
+        types = (text for name, text in self.app.headers.items() if name.lower() == "content-type")
+        template = request_template(request, next(types, ""))
+        parts: dict[str, Any] = render_whole(template, context, self.app)
         if request.graphql:
             parts = parts | {"json": {"query": request.graphql, "variables": parts.get("json", {})}}
         return turn_to(parts, request.paginate, page, self.caller.connection)
@@ -129,19 +141,25 @@ class Exchange:
     ) -> tuple[Reply, Reader]:
         """Sends, and leaves the reply unread. `headers` are defaults, like the app's own."""
         app = self.app
-        reader = Reader(app, request.replies, accept)
+        if "accept" in parts or "redirects" in parts:
+            accept = [*accept, *accepted_by(parts)]
+        reader = Reader(app, request.replies, accept, parts.get("response") or request.response)
         defaults = app.headers | headers if headers else app.headers
         outgoing = encode_request(parts, defaults, self.files)
         draws = self._draws(parts.get("costs") or request.costs) if app.limits else ()
         said = parts.get("idempotent", request.idempotent)
         seconds = repeatable_for(outgoing.method, parts, said, self.idempotent)
         call = Call(outgoing, reader.judge, draws, signed, repeatable_for=seconds)
+        call.follows_redirects = parts.get("redirects") is not False and REDIRECTS.isdisjoint(
+            accept
+        )
+        reader.asked = outgoing.headers
         return self.caller.send(call), reader
 
     def read(self, reply: Reply, reader: Reader) -> dict[str, Any]:
-        value = self.context["reply"] = reader.value(reply)
+        value = self.context["reply"] = reader.data(reply)
         if reader.files and self.files is not None:
-            value["body"] = self.files.save(reader.files[0])
+            value["body"] = save_unless_marked(self.files, reader.files[0])
         return value
 
     def list_items(self, request: Request, path: str) -> Iterator[Any]:
@@ -158,7 +176,7 @@ class Exchange:
         paging: Paginate | None,
         read_items: Callable[[Any], list[Any]],
     ) -> Iterator[Any]:
-        page, size = first_page(paging), 0
+        page, size, trail = first_page(paging), 0, Trail()
         max_pages = paging.max_pages if paging else 1
         for _ in range(max_pages):
             reply, value = fetch(page)
@@ -166,6 +184,7 @@ class Exchange:
             if size > REPLY_BYTES:
                 raise TooLarge(f"The pages together are past {REPLY_BYTES.describe('bytes')}.")
             items = read_items(value["body"])
+            trail.add(page, items)
             yield from items
             if (page := next_page(paging, page, reply, value["body"], len(items))) is None:
                 return

@@ -1,22 +1,54 @@
 """From one page of a list to the next. A page token is a JSON value, so that a poll can resume."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import parse_qs, urljoin
 
 from requests.utils import parse_header_links
 
 from apps.integrations.manifest import Paginate
 from apps.integrations.runtime.compiled import find
-from apps.integrations.runtime.encoding import Parts
+from apps.integrations.runtime.cursors import sign_of_more
+from apps.integrations.runtime.encoding import BODY_PARTS, Parts, with_query
+from zapcore import jsonio
 from zapcore.errors import Invalid, Problem
 from zapcore.http import Reply
 from zapcore.mappings import MISSING
 from zapcore.origins import is_absolute, origin_of
-from zapcore.values import as_text
+from zapcore.values import as_text, as_truth
 
 _FIRST = {"page": 1, "offset": 0}
 _HARMLESS_HEADERS = ("accept", "content-type", "user-agent")
+_IN_DOUBT = "after_absent_more"  # wraps the token of a page that ought to be empty
+
+REPEATED_PAGE = (
+    "The app gave the same page again, so it does not follow the paging. Check `param`, and set "
+    "`in` to body or query. If it repeats its last page, name its flag for that as `more`."
+)
+REPEATED_CURSOR = "The app pointed to a page that had been read. Check the paths `next` and `more`."
+
+
+class Trail:
+    """The pages of one list that have been read, to notice it going in circles."""
+
+    def __init__(self) -> None:
+        self._tokens: set[bytes] = set()
+        self._pages: set[int] = set()
+
+    def add(self, page: Any, items: list[Any]) -> None:
+        token, digest = jsonio.dumps(page), hash(jsonio.dumps(items))
+        if token in self._tokens:
+            raise _fault(REPEATED_CURSOR)
+        if items and digest in self._pages:
+            raise _fault(REPEATED_PAGE)
+        self._tokens.add(token)
+        self._pages.add(digest)
+
+
+def token_of(page: Any) -> Any:
+    return page[_IN_DOUBT] if isinstance(page, dict) and _IN_DOUBT in page else page
 
 
 def first_page(paging: Paginate | None) -> int | None:
@@ -30,10 +62,9 @@ def turn_to(
 ) -> Parts:
     if paging is None or page is None:
         return parts
+    page = token_of(page)
     if paging.by != "link":
-        if paging.param is None:
-            return parts
-        return {**parts, "query": {**(parts.get("query") or {}), paging.param: page}}
+        return parts if paging.param is None else _with_param(parts, paging, paging.param, page)
     headers = parts.get("headers") or {}
     home = parts["url"] if is_absolute(parts["url"]) else connection.get("base_url")
     if home and origin_of(page) != origin_of(home):  # a header may hold a key
@@ -43,23 +74,100 @@ def turn_to(
     return {**parts, "url": page, "query": None, "headers": headers}
 
 
+def _with_param(parts: Parts, paging: Paginate, param: str, page: Any) -> Parts:
+    name = next((name for name in BODY_PARTS if parts.get(name) is not None), "")
+    body = _fields_of(parts[name]) if name else None
+    keys = [param] if isinstance(body, dict) and param in body else param.split(".")
+    query = body.get("query") if isinstance(body, dict) else None
+    if isinstance(query, str) and re.search(rf"\${re.escape(keys[-1])}\s*:", query):  # GraphQL
+        keys, in_body = keys if keys[1:] else ["variables", param], True
+    else:
+        in_body = isinstance(body, dict) and keys[0] in body
+    if paging.place == "query" or not (paging.place or in_body):
+        return {**parts, "query": {**(parts.get("query") or {}), param: page}}
+    if body is None:
+        raise _fault("Paging `in: body` needs a body of JSON or a form.")
+    if name != "body" or not isinstance(parts[name], str):
+        return {**parts, name: _with_member(body, keys, page)}
+    if parts[name].lstrip().startswith(("{", "[")):
+        return {**parts, name: as_text(_with_member(body, keys, page))}
+    return {**parts, name: with_query(f"?{parts[name]}", {param: page})[1:]}
+
+
+def _fields_of(body: Any) -> Any:
+    """A body that is written out as text may be JSON or a form."""
+    if not isinstance(body, str):
+        return body
+    with suppress(Invalid):
+        return jsonio.loads(body.encode())
+    is_form = re.fullmatch(r"[^\s=#]+=[^\s#]*", body)
+    return parse_qs(body, keep_blank_values=True) if is_form else None
+
+
+def _with_member(holder: Any, keys: list[str], value: Any) -> Any:
+    if not keys:
+        return value
+    key, *rest = keys
+    if isinstance(holder, list) and key.isdecimal() and (index := int(key)) < len(holder):
+        return [*holder[:index], _with_member(holder[index], rest, value), *holder[index + 1 :]]
+    if not isinstance(holder, dict | None):
+        raise _fault(f"`param` cannot be set, as what should hold {key!r} is not an object.")
+    return {**(holder or {}), key: _with_member((holder or {}).get(key), rest, value)}
+
+
 def next_page(paging: Paginate | None, page: Any, reply: Reply, body: Any, count: int) -> Any:
     """None after the last page. An empty page is not the last while it points to another."""
     if paging is None or paging.by == "none":
         return None
-    if paging.more and find(paging.more, body) in (MISSING, None, False, "false"):
+    if page != token_of(page):
+        if count:
+            raise _fault(
+                f"The reply has nothing at {paging.more!r}, yet the list goes on. Check `more`."
+            )
+        return None
+    more = find(paging.more, body) if paging.more else None
+    # An honest list of one page may leave its flag out, so the second page is asked to tell.
+    # An absent element, as in `$[99]`, only means that the page is not full.
+    in_doubt = more is MISSING and page == first_page(paging) and not str(paging.more).endswith("]")
+    if paging.more and not in_doubt and (more in (MISSING, None) or as_truth(more) is False):
         return None
     if paging.by in _FIRST:
-        return page + (1 if paging.by == "page" else count) if count else None
-    token = find(paging.next, body) if paging.next else _next_link(reply.headers.get("link"))
-    if token in (MISSING, None, "", False):
+        following = page + (1 if paging.by == "page" else count) if count else None
+    else:
+        following = _pointed_to(paging, page, reply, body, count)
+        if following is None and as_truth(more) and (count or page is None):
+            raise _fault(f"`more` says that the list goes on, but there is no {_way(paging)}.")
+    return {_IN_DOUBT: following} if in_doubt and following is not None else following
+
+
+def _pointed_to(paging: Paginate, page: Any, reply: Reply, body: Any, count: int) -> Any:
+    link = _next_link(reply.headers.get("link"))
+    token = find(paging.next, body) if paging.next else link or MISSING
+    if token is MISSING and page is None and paging.next:
+        sign = "its Link header" if link else sign_of_more(body, count, paging.next)
+        if sign:
+            raise _fault(
+                f"The reply has no {_way(paging)}, but {sign} suggests that the list goes on. "
+                "Check `next` or, if there is only one page, turn paging off."
+            )
+    if token in (MISSING, None, "", False, {}, []):
         return None
     if paging.by == "link":
         try:
             token = urljoin(reply.url, as_text(token))
         except ValueError:
             raise Invalid(Problem("", "The link to the next page is not a URL.")) from None
+    if token == page and count:
+        raise _fault(REPEATED_CURSOR)
     return None if token == page else token
+
+
+def _way(paging: Paginate) -> str:
+    return f"value at {paging.next!r}" if paging.next else "Link header to a next page"
+
+
+def _fault(message: str) -> Invalid:
+    return Invalid(Problem("paginate", message))
 
 
 def items_in(body: Any, path: str, *, optional: bool = False) -> list[Any]:

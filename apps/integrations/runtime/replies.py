@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
@@ -10,14 +10,19 @@ from http.client import responses
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from apps.integrations.calls import Verdict
+from apps.integrations.calls import SAFE_METHODS, Verdict
 from apps.integrations.manifest import App, ReplyRule
+from apps.integrations.manifest.requests import ResponseForm
 from apps.integrations.runtime.compiled import applies, text_of
+from apps.integrations.runtime.encoding import BODY_PARTS, Parts
+from apps.integrations.runtime.reading import fault_in, is_web_page, read_as
+from zapcore.errors import Invalid, Problem
 from zapcore.files import File
 from zapcore.http import Reply
+from zapcore.http.redirects import STATUSES as REDIRECTS
 from zapcore.origins import origin_of
 from zapcore.outcomes import Fail, Halt, Reconnect, Refresh, Retry, Setback, Throttled
-from zapcore.payloads import parse_reply
+from zapcore.payloads import Payload, parse_reply
 from zapcore.times import parse_time
 
 QUOTED_CHARACTERS = 200
@@ -33,28 +38,68 @@ _UNANSWERED = (504, 520, 524, 598, 599)
 class Reader:
     """For one call. A body is parsed only when something reads it, and only once."""
 
-    __slots__ = ("_accept", "_app", "_read", "_rules", "_value", "files")
+    __slots__ = ("_accept", "_app", "_form", "_read", "_rules", "_value", "asked", "files")
 
     def __init__(
-        self, app: App, rules: Sequence[ReplyRule] = (), accept: Collection[int] = ()
+        self,
+        app: App,
+        rules: Sequence[ReplyRule] = (),
+        accept: Collection[int] = (),
+        form: ResponseForm = "auto",
     ) -> None:
         self._app = app
         self._rules = [*rules, *app.replies] if rules else app.replies
         self._accept = accept
+        self._form = form
+        self.asked: Mapping[str, str] = {}  # the request's headers
         self._read: Reply | None = None
         self.files: tuple[File, ...] = ()
 
     def value(self, reply: Reply) -> dict[str, Any]:
         """The reply as mappings see it."""
         if reply is not self._read:
-            body, self.files = parse_reply(reply.body, reply.headers.get("content-type", ""))
-            if self.files:
-                file = self.files[0]
-                self.files = (File(_file_name(reply), file.content_type, file.content),)
-                body = self.files[0].as_value()
-            self._read = reply
-            self._value = {"status": reply.status, "headers": reply.headers, "body": body}
+            self._take(reply, parse_reply(reply.body, reply.headers.get("content-type", "")))
         return self._value
+
+    def data(self, reply: Reply) -> dict[str, Any]:
+        """The same for a reply that is to be used. Raises Invalid if its body cannot be read."""
+        if not 200 <= reply.status < 300:
+            return self.value(reply)
+        content_type = reply.headers.get("content-type", "")
+        if self._form != "auto":
+            try:
+                self._take(reply, read_as(self._form, reply.body, content_type))
+            except Invalid as error:
+                raise self._unreadable(reply, str(error)) from None
+            return self._value
+        body = self.value(reply)["body"]
+        if isinstance(body, str) or self.files:
+            if fault := fault_in(body, bool(self.files), reply.body, content_type):
+                raise self._unreadable(reply, fault)
+            if is_web_page(body, content_type) and not self._takes_pages():
+                raise self._unreadable(reply, "It is a web page, such as one for signing in.")
+        return self._value
+
+    def _takes_pages(self) -> bool:
+        accepted = (text for name, text in self.asked.items() if name.lower() == "accept")
+        return "*" in self._app.hosts or "html" in next(accepted, "")
+
+    def _unreadable(self, reply: Reply, fault: str) -> Invalid:
+        start = _excerpt(reply.body[: 4 * QUOTED_CHARACTERS].decode(errors="replace"))
+        message = f"{self._who(reply)} answered {reply.status}, but the reply cannot be read."
+        return Invalid(Problem("", f"{message} {fault} It begins: {start}"))
+
+    def _take(self, reply: Reply, payload: Payload) -> None:
+        body, self.files = payload
+        if self.files:
+            file = self.files[0]
+            self.files = (File(_file_name(reply), file.content_type, file.content),)
+            body = self.files[0].as_value()
+        self._read = reply
+        self._value = {"status": reply.status, "headers": reply.headers, "body": body}
+
+    def _who(self, reply: Reply) -> str:
+        return (origin_of(reply.url) or "The server") if "*" in self._app.hosts else self._app.name
 
     def judge(self, reply: Reply) -> Verdict | None:
         status = reply.status
@@ -83,13 +128,22 @@ class Reader:
 
     def _describe(self, reply: Reply) -> str:
         app, context = self._app, {"reply": self.value(reply)}
-        who = (origin_of(reply.url) or "The server") if "*" in app.hosts else app.name
+        who = self._who(reply)
         status = f"{reply.status} {responses.get(reply.status, '')}".rstrip()
         words = text_of(app.error, context) if app.error else ""
         if not words and not self.files:
             words = reply.body[: 4 * QUOTED_CHARACTERS].decode(errors="replace")
         words = _excerpt(words)
         return f"{who} answered {status}: {words}" if words else f"{who} answered {status}."
+
+
+def accepted_by(parts: Parts) -> list[int]:
+    """A redirect that is not to be followed is the answer, unless it may leave a write undone."""
+    accept: list[int] = parts.get("accept") or []
+    if parts.get("redirects") is not False:
+        return accept
+    method = parts.get("method") or ("GET" if parts.keys().isdisjoint(BODY_PARTS) else "POST")
+    return [*accept, *(REDIRECTS if method in SAFE_METHODS else [303])]
 
 
 def setback_of(outcome: str, message: str, wait: float | None, uncertain: bool = False) -> Setback:

@@ -202,7 +202,7 @@ def test_paging(get, mock_api, paginate, answers, queries):
 
 
 def test_reaching_max_pages_fails(get):
-    outcome = get([1], paginate={"by": "page", "max_pages": 3})
+    outcome = get([1], [2], [3], paginate={"by": "page", "max_pages": 3})
     assert outcome == Fail("The list goes on past 3 pages, which is its max_pages.")
 
 

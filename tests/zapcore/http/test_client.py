@@ -250,7 +250,7 @@ def test_a_redirect_within_an_origin_keeps_headers_and_body(serve):
 
 def test_no_header_or_body_crosses_origins(serve):
     other = serve(OK)
-    call(serve(redirect(302, other.url)).url, "POST", {"X-Key": "s3cret"}, b"s3cret")
+    call(serve(redirect(303, other.url)).url, "POST", {"X-Key": "s3cret"}, b"s3cret")
     with pytest.raises(CallRefused, match="another origin"):
         call(serve(redirect(307, other.url)).url, "POST", body=b"s3cret")
     [request] = other.requests
@@ -264,6 +264,7 @@ def test_no_header_or_body_crosses_origins(serve):
         ("GET", redirect(302, "/"), "more than 10 times"),
         ("GET", redirect(302, "mailto:a@example.com"), "not an http"),
         ("POST", redirect(301, "/new"), "has moved"),
+        ("POST", redirect(302, "/sign-in"), "does not say whether the POST"),
     ],
 )
 def test_a_redirect_that_cannot_be_followed_says_why(serve, method, answer, words):

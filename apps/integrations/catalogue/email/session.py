@@ -60,7 +60,7 @@ def read_message(context: Context, place: Place, *, whole: bool = True) -> dict[
         for outline in mailbox.outlines([place.uid]):
             fits = whole and outline.size < _LARGEST
             if found := mailbox.read(place.uid, _LARGEST if fits else _START):
-                return *found, outline.received, not fits
+                return *found, outline.received, not fits, mailbox.redactor
         return None
 
     fetched = read(context, fetch)
@@ -68,17 +68,19 @@ def read_message(context: Context, place: Place, *, whole: bool = True) -> dict[
         raise Renumbered
     if fetched is None:
         return None
-    raw, flags, received, truncated = fetched
+    raw, flags, received, truncated, redactor = fetched
     fields, files = parse_message(raw)
     return {
         "id": str(place),
         "folder": place.folder,
-        **fields,
+        **redactor.value(fields),
         "received_at": format_time(parse_time(received)),
         "read": "\\seen" in flags,
         "flagged": "\\flagged" in flags,
         "attachments": [
-            context.save_file(file.name, file.content_type, file.content)
+            context.save_file(
+                redactor.text(file.name), file.content_type, redactor.file(file.content)
+            )
             for file in ([] if truncated else files)
         ],
         "truncated": truncated,

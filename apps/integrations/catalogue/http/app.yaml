@@ -60,6 +60,8 @@ triggers:
       url: {required: true, label: URL}
       query: {type: object}
       headers: {type: object}
+      json: {type: any, help: "A value to POST as JSON, such as a GraphQL query."}
+      form: {type: object, help: Fields to POST URL-encoded.}
       items: {type: path, default: $, help: Where the list is in the reply.}
       id: {type: path, default: id, help: What tells one item from another.}
       version: {type: path, help: "If given, an item fires again whenever this value changes."}
@@ -82,6 +84,9 @@ actions:
       form: {type: object, help: Fields to send URL-encoded.}
       multipart: {type: object, help: Fields and files.}
       body: {type: any, escape: content_type, help: Text or a file to send as it is.}
+      accept: {type: list, item_type: integer, help: "Statuses besides 2xx that complete the step."}
+      redirects: {type: boolean, help: By default they are followed.}
+      response: {choices: [auto, json, text, file], help: "How to read the body. By default, by its type."}
       paginate: {type: paging, help: Reads every page of a list into `items`.}
     exclusive: [json, form, multipart, body]
     request: input

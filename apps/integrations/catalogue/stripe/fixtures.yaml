@@ -106,7 +106,7 @@ cases:
   - choices: prices
     calls:
       - send: GET https://api.stripe.com/v1/prices?limit=100&active=true&expand%5B%5D=data.product
-        reply: {json: {data: [{id: price_1, product: {name: Mug}}]}}
+        reply: {json: {has_more: false, data: [{id: price_1, product: {name: Mug}}]}}
     output: [[price_1, Mug (price_1)]]
 
   - poll: new_payment
@@ -128,13 +128,14 @@ cases:
   - poll: failed_payment
     calls:
       - send: GET https://api.stripe.com/v1/events?limit=100&type=charge.failed
-        reply: {json: {data: [{id: evt_1, data: {object: &failed {captured: false, amount: 5120, amount_captured: 0, currency: kwd}}}]}}
+        reply: {json: {has_more: false, data: [{id: evt_1, data: {object: &failed {captured: false, amount: 5120, amount_captured: 0, currency: kwd}}}]}}
     output: {events: [{amount: 5120, total: 5.12, currency: KWD, object: *failed}], keys: [evt_1]}
   - poll: paid_checkout
     calls:
       - send: GET https://api.stripe.com/v1/events?limit=100&types%5B%5D=checkout.session.completed&types%5B%5D=checkout.session.async_payment_succeeded
         reply:
           json:
+            has_more: false
             data:
               - {id: evt_2, data: {object: &paid {mode: payment, payment_status: paid, amount_total: 100, currency: eur}}}
               - {id: evt_1, data: {object: {mode: payment, payment_status: unpaid}}}
@@ -142,12 +143,12 @@ cases:
   - poll: new_refund
     calls:
       - send: GET https://api.stripe.com/v1/events?limit=100&type=refund.created
-        reply: {json: {data: [{id: evt_1, data: {object: &refund {amount: 250, currency: usd, charge: ch_1}}}]}}
+        reply: {json: {has_more: false, data: [{id: evt_1, data: {object: &refund {amount: 250, currency: usd, charge: ch_1}}}]}}
     output: {events: [{amount: 250, total: 2.5, currency: USD, charge: ch_1, object: *refund}], keys: [evt_1]}
   - poll: paid_invoice
     calls:
       - send: GET https://api.stripe.com/v1/events?limit=100&type=invoice.paid
-        reply: &invoices {json: {data: [{id: evt_1, data: {object: &invoice {amount_due: 900, currency: usd}}}]}}
+        reply: &invoices {json: {has_more: false, data: [{id: evt_1, data: {object: &invoice {amount_due: 900, currency: usd}}}]}}
     output: &invoiced {events: [{amount: 900, total: 9, currency: USD, object: *invoice}], keys: [evt_1]}
   - poll: failed_invoice
     calls: [{send: "GET https://api.stripe.com/v1/events?limit=100&type=invoice.payment_failed", reply: *invoices}]
@@ -155,7 +156,7 @@ cases:
   - poll: new_customer
     calls:
       - send: GET https://api.stripe.com/v1/events?limit=100&type=customer.created
-        reply: &one {json: {data: [&event {id: evt_1, data: {object: {id: x_1}}}]}}
+        reply: &one {json: {has_more: false, data: [&event {id: evt_1, data: {object: {id: x_1}}}]}}
     output: &its_object {events: [{id: x_1}], keys: [evt_1]}
   - poll: new_subscription
     calls: [{send: "GET https://api.stripe.com/v1/events?limit=100&type=customer.subscription.created", reply: *one}]
