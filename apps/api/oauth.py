@@ -21,7 +21,7 @@ from apps.api.visitors import ask_who, recognise, recognise_beginner
 from apps.connections.authorization import find_authorization
 from apps.connections.breakage import reconnect_url
 from apps.connections.keyring import TOKENS
-from apps.connections.lookup import get_own_connection
+from apps.connections.lookup import get_reconnectable
 from apps.connections.models import Connection
 from apps.integrations.access import fields_to_reenter, oauth_of
 from apps.integrations.registry import get_app
@@ -78,7 +78,7 @@ def reconnect(request: HttpRequest, connection_id: UUID) -> HttpResponse:
     if member is None or "proof" in request.POST or "email" in request.POST:
         return ask_who(request, keepers, "reconnect this connection")
     actor = Actor.of(member)
-    connection = get_own_connection(actor=actor, connection_id=connection_id)
+    connection = get_reconnectable(actor=actor, connection_id=connection_id)
     if request.method == "GET" and _is_signed_in(request, member):
         return redirect("console:connection", connection_id)
     context = {"connection": connection, "member": member, **_form(connection)}

@@ -13,7 +13,7 @@ def unmask_request(mask: ViewerMask, request: HttpRequest, arguments: dict[str, 
     for name, value in arguments.items():
         if isinstance(value, UUID):
             arguments[name] = UUID(mask.with_ids(str(value)))
-    request.GET = QueryDict(mask.with_ids(request.GET.urlencode()))  # type: ignore[assignment]
+    request.GET = QueryDict(mask.with_ids(request.GET.urlencode()))
 
 
 def mask_response(mask: ViewerMask, response: HttpResponse) -> None:

@@ -194,7 +194,7 @@ def _escape_all_text(value: Any, write: Write) -> Any:
 
 def _text(literals: list[str], mappings: list[Mapping], escape: str | None) -> Evaluate:
     head = before = literals[0]
-    parts = []
+    parts: list[tuple[Evaluate, str, Write, str]] = []
     for mapping, after in zip(mappings, literals[1:], strict=True):
         write = ESCAPES[escape].within(before) if escape else as_text
         if _is_escaped(mapping, escape):

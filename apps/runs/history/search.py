@@ -146,7 +146,7 @@ def _holds(
         return False
     # The stored text also has our own names and times, which must not match.
     arrival = decode_event(event)
-    data = [error, arrival.trigger, arrival.request]
+    data: list[Any] = [error, arrival.trigger, arrival.request]
     for state in map(decode_state, lines):
         data += [state.input, state.output, state.note, state.failure and state.failure.message]
         data += [each.message for each in state.tries]
