@@ -74,7 +74,11 @@ def _operation(key: str, part: Action | Trigger, note: str) -> Iterator[str]:
 
 def _trigger_note(trigger: Trigger) -> str:
     if trigger.hook:
-        return "Instant, or polled." if trigger.poll else "Instant."
+        return (
+            "Instant, or polled."
+            if trigger.poll
+            else "Instant, and [cannot catch up](../hooks.md#catching-up)."
+        )
     return "Polled." if trigger.poll else ""
 
 

@@ -12,7 +12,7 @@ from apps.runs import sql
 from apps.runs.dispatch import dispatch
 from apps.runs.events import Event as Event
 from apps.runs.events import StoredEvent, encode_event
-from apps.runs.models import Intake
+from apps.runs.models import DedupeKey, Intake
 from zapcore.batching import Batcher
 from zapcore.db import ROW_ERRORS, Attached, Attachments, in_transaction
 from zapcore.ids import new_id
@@ -97,7 +97,7 @@ def make_offer(arrival: Arrival) -> Offer:
             Attached(stored),
         )
         if event.dedupe_key:
-            run.digest = blake2b(event.dedupe_key.encode(), digest_size=16).hexdigest()
+            run.digest = _digest_of(event.dedupe_key)
             run.remember = arrival.dedupe_window
         if event.parent:
             run.parent_id, run.parent_step = event.parent
@@ -129,6 +129,16 @@ def _store(offers: list[Offer]) -> list[Admission | StaleZap]:
 
 
 _group_commit: Batcher[Offer, Admission] = Batcher(_store, isolate=ROW_ERRORS)
+
+
+def _digest_of(dedupe_key: str) -> str:
+    return blake2b(dedupe_key.encode(), digest_size=16).hexdigest()
+
+
+def admitted_already(zap_id: UUID, dedupe_keys: Iterable[str]) -> set[str]:
+    by_digest = {UUID(_digest_of(key)): key for key in dedupe_keys}
+    rows = DedupeKey.objects.filter(zap_id=zap_id, digest__in=by_digest)
+    return {by_digest[digest] for digest in rows.values_list("digest", flat=True)}
 
 
 def dropped_duplicates(zap_ids: Iterable[UUID]) -> dict[UUID, int]:

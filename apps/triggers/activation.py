@@ -15,7 +15,6 @@ from apps.triggers.hooks.catch import Catch
 from apps.triggers.hooks.samples import delete_samples
 from apps.triggers.models import Subscription
 from apps.triggers.subscriptions.modes import Mode, choose_mode
-from apps.triggers.subscriptions.records import source_of
 from apps.triggers.subscriptions.services import end_subscriptions, ensure_subscription
 from apps.zaps.models import Status, Zap
 from apps.zaps.plans import plan_if_valid
@@ -37,7 +36,7 @@ def start_trigger(zap: Zap, plan: Plan) -> None:
     """Subscribe or prime, afresh. Raises Refusal with the cause, having left nothing running."""
     stop_trigger(zap)  # whatever a crash left behind
     try:
-        _prepare(zap, plan.trigger, None, afresh=True).switch()
+        _prepare(zap, plan.trigger, afresh=True).switch()
     except Refusal:
         stop_trigger(zap)
         raise
@@ -56,7 +55,7 @@ def changing_trigger(zap: Zap, old: Trigger | None, new: Trigger) -> Iterator[Ca
     active = Subscription.objects.filter(zap=zap, state=Subscription.State.ACTIVE)
     before = active.values_list("pk", flat=True).first()
     try:
-        prepared = _prepare(zap, new, old, afresh=False)
+        prepared = _prepare(zap, new, afresh=False)
         yield prepared.switch
     except Refusal:
         end_subscriptions(zap_id=zap.pk, keep=before, now=timezone.now())
@@ -98,7 +97,7 @@ class _Prepared:
             notices.stop_listening(zap)
 
 
-def _prepare(zap: Zap, trigger: Trigger, old: Trigger | None, *, afresh: bool) -> _Prepared:
+def _prepare(zap: Zap, trigger: Trigger, *, afresh: bool) -> _Prepared:
     """All that the app can refuse. A subscription is deaf until its version is the Zap's."""
     mode = choose_mode(zap.account_id, trigger)
     subscription_id = begin_polling = None
@@ -110,11 +109,13 @@ def _prepare(zap: Zap, trigger: Trigger, old: Trigger | None, *, afresh: bool) -
                 raise
             mode = Mode(listens=False, polls=True)
     if mode.polls:
-        begin_polling = polling.prepare_polling(
-            zap, trigger, afresh=afresh, backup=mode.backup, interval=mode.interval
-        )
-    elif old and source_of(trigger) == source_of(old):
-        polling.catch_up(zap)  # what came since the last poll came before the hook, too
+        try:
+            begin_polling = polling.prepare_polling(
+                zap, trigger, afresh=afresh, backup=mode.backup, interval=mode.interval
+            )
+        except polling.UnreadableList:  # the hook works without it, and the sweep tries again
+            if not mode.backup or trigger.reconcile:
+                raise
     return _Prepared(zap, trigger, subscription_id, begin_polling)
 
 
@@ -136,7 +137,9 @@ def describe_triggers(zaps: Iterable[Zap]) -> dict[UUID, dict[str, Any]]:
             **({"error": errors[zap_id]} if errors.get(zap_id) else {}),
             "hook_url": urls.get(zap_id),
             "instant": zap_id in instant or (zap.trigger_app, zap.trigger_event) == CATCH,
-            "notice": _notice(zap, zap_id in errors) if zap_id in known else _OUTDATED,
+            "notice": _notice(zap, zap_id in errors, zap_id in timed)
+            if zap_id in known
+            else _OUTDATED,
         }
         for zap_id, zap in by_id.items()
     }
@@ -149,7 +152,7 @@ def _has_known_trigger(zap: Zap) -> bool:
         return False
 
 
-def _notice(zap: Zap, is_subscribed: bool) -> str | None:
+def _notice(zap: Zap, is_subscribed: bool, is_polled: bool) -> str | None:
     if not zap.is_on or get_app(zap.trigger_app).triggers[zap.trigger_event].hook is None:
         return None
     if (plan := plan_if_valid(zap.version_id)) is None:
@@ -157,4 +160,8 @@ def _notice(zap: Zap, is_subscribed: bool) -> str | None:
     mode = choose_mode(zap.account_id, plan.trigger)
     if mode.optional and not is_subscribed:
         return "The app did not grant a hook, so this Zap polls. Turning it on again asks anew."
+    if mode.backup and not is_polled:
+        return (
+            "The app's list has not been read yet, so events that its hook drops are not fetched."
+        )
     return mode.notice or None

@@ -76,7 +76,7 @@ def _mark_collapsed(app: str, hour: datetime, usual: int) -> None:
             title=f"{name} has almost stopped sending events",
             body=(
                 f"In the hour from {hour:%Y-%m-%d %H:%M} UTC, {name} sent far fewer events than "
-                "usual. Zaps that it triggers may be missing some, unless they set `reconcile`."
+                "usual. Zaps that it triggers may miss some, if they cannot list them."
             ),
         )
 

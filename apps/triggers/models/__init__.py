@@ -1,8 +1,16 @@
-from apps.triggers.models.hooks import HookAddress, HookSample, HookVolume, SharedHook, Subscription
+from apps.triggers.models.hooks import (
+    Heartbeat,
+    HookAddress,
+    HookSample,
+    HookVolume,
+    SharedHook,
+    Subscription,
+)
 from apps.triggers.models.polls import PollState, SeenItems, StagedPage
 from apps.triggers.models.schedules import NoticeListener, Schedule
 
 __all__ = [
+    "Heartbeat",
     "HookAddress",
     "HookSample",
     "HookVolume",

@@ -47,6 +47,13 @@ class HookVolume(models.Model):
         constraints = [models.UniqueConstraint(name="one_volume_an_hour", fields=["app", "hour"])]
 
 
+class Heartbeat(models.Model):
+    """One row: when the sweeps last ran. A gap in it was an outage."""
+
+    id = models.SmallIntegerField(primary_key=True)
+    at = models.DateTimeField()
+
+
 class SharedHook(SealedRow):
     """One hook at an app, for all the subscriptions that name it. `sealed` holds its values."""
 

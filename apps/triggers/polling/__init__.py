@@ -1,7 +1,7 @@
 """Polling triggers. `walk` decides what is new, `poller` commits it, `release` says when."""
 
 from apps.triggers.polling.services import (
-    catch_up,
+    UnreadableList,
     describe_polls,
     doubt_sources,
     fetch_samples,
@@ -12,7 +12,7 @@ from apps.triggers.polling.services import (
 )
 
 __all__ = [
-    "catch_up",
+    "UnreadableList",
     "describe_polls",
     "doubt_sources",
     "fetch_samples",

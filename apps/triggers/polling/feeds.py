@@ -17,7 +17,10 @@ from apps.integrations.partners.published import Published, Use
 from apps.integrations.partners.watching import WatchedSource
 from apps.integrations.registry import get_app
 from apps.integrations.runtime.polls import Page, Source, fetch_bulk
+from apps.runs.admission import admitted_already
 from apps.triggers.polling.store import State
+from apps.triggers.subscriptions.records import digest, item_key
+from zapcore.db import borrowed_connection
 from zapcore.errors import NotFound
 from zapcore.files import FileStore
 from zapcore.flow.plan import Trigger
@@ -33,6 +36,7 @@ class SourceFeed:
     cursor: Any = None
     etag: str | None = None  # of the top page
     shared: Answers | None = None  # what the other Zaps of its group have been told already
+    backs_up: State | None = None  # its poll, if a hook delivers the same items
 
     @property
     def order(self) -> Order | None:
@@ -56,6 +60,15 @@ class SourceFeed:
     def question(self, token: Any) -> bytes:
         etag = self.etag if token is None else None
         return msgspec.json.encode((self.source.input, token, self.cursor, etag))
+
+    def delivered(self, keys: list[str]) -> set[str]:
+        state = self.backs_up
+        if not (state and keys and self.source.poll.detail):  # admission drops them in any case
+            return set()
+        source = digest(state.app, state.event, state.connection_id, self.source.input)
+        by_dedupe_key = {item_key(source, key): key for key in keys}
+        with borrowed_connection():
+            return {by_dedupe_key[each] for each in admitted_already(state.zap_id, by_dedupe_key)}
 
     def events(self, item: Any, files: FileStore) -> list[Any]:
         return self.source.events(self.caller, [item], files)
@@ -112,6 +125,7 @@ def open_feeds(states: Sequence[State], *, wait: bool) -> list[SourceFeed]:
             state.cursor and msgspec.json.decode(state.cursor),
             agreed.decode() if agreed else None,
             shared,
+            state if state.backup else None,
         )
         for state in states
     ]

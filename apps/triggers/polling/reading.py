@@ -26,12 +26,15 @@ NO_ID = "no id, and cannot fire without one. Check which field the trigger uses 
 
 
 class Feed(Protocol):
-    """A source's list as one poll sees it. Both methods raise Interrupted."""
+    """A source's list as one poll sees it. `fetch` and `events` raise Interrupted."""
 
     @property
     def order(self) -> Order | None: ...
 
     def fetch(self, token: Any) -> Page: ...
+
+    def delivered(self, keys: list[str]) -> set[str]:
+        """Those that a hook has fired, which need not be fetched in full."""
 
     def events(self, item: Any, files: FileStore) -> list[Any]:
         """What a new item fires with: one value, or none if the trigger leaves it out."""
@@ -174,16 +177,22 @@ def _take(walk: Walk, feed: Feed, token: Any, page: Page) -> tuple[PageRecord, d
     record = _record_of(walk, token, page)
     if record.idless > 1 and not record.hashes:  # the wrong field: no page would end in a known id
         raise Interrupted(Fail(describe_idless(record.idless)))
-    indexes = [index for index, key in enumerate(page.keys) if key is not None]
+    keyed = [(index, key) for index, key in enumerate(page.keys) if key is not None]
+    pairs = () if walk.is_in_unread_tail() else zip(record.hashes, keyed, strict=True)
+    fresh = [
+        (place, hashed, index, key)
+        for place, (hashed, (index, key)) in enumerate(pairs)
+        if walk.is_fresh(hashed) and not _is_renamed(walk, page, index)
+    ]
+    delivered = feed.delivered([key for *_, key in fresh])
     found: dict[Hash, Found] = {}
-    for place, index in enumerate(() if walk.is_in_unread_tail() else indexes):
+    for place, hashed, index, key in fresh:
         if walk.is_full(record.size):
             record.hashes = record.hashes[:place]
             break
-        hashed = record.hashes[place]
-        if walk.is_fresh(hashed) and hashed not in found and not _is_renamed(walk, page, index):
+        if hashed not in found and key not in delivered:
             for event in feed.events(page.items[index], files := NewFiles()):
-                found[hashed] = Found(str(page.keys[index]), jsonio.dumps(event), tuple(files))
+                found[hashed] = Found(key, jsonio.dumps(event), tuple(files))
                 record.size += len(found[hashed].event) + sum(len(file.content) for file in files)
     else:
         record.hashes += _alias_hashes(page)

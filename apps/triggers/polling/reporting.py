@@ -1,7 +1,10 @@
 """What follows from a poll: its next due time, what its Zap shows, and what its owner is told."""
 
+from datetime import UTC, datetime
+
 from apps.accounts.text import storable
 from apps.runs.waits.pausing import pause_for_connection
+from apps.triggers.models import Subscription
 from apps.triggers.polling import store, timing
 from apps.triggers.polling.poller import Polled
 from apps.triggers.polling.reading import NO_ID, describe_idless
@@ -25,6 +28,10 @@ def conclude(state: State, polled: Polled, now: float) -> Report:
         failures=state.failures,
         recovered=polled.new if state.backup else 0,
     )
+    if report.recovered:  # the app may have dropped the hook
+        with borrowed_connection():
+            hooks = Subscription.objects.filter(zap=state.zap_id, state=Subscription.State.ACTIVE)
+            hooks.update(due_at=datetime.fromtimestamp(now, UTC))
     setback = polled.setback
     if isinstance(setback, Throttled):
         report.skips = state.skips + 1

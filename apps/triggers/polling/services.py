@@ -24,7 +24,7 @@ from apps.triggers.models import PollState, SeenItems, StagedPage
 from apps.triggers.polling import store, timing
 from apps.triggers.polling.batches import poll_group
 from apps.triggers.polling.feeds import SourceFeed, call_group, open_feed
-from apps.triggers.polling.poller import Polled, checkpoint_at, encode_cursor
+from apps.triggers.polling.poller import checkpoint_at, encode_cursor
 from apps.triggers.polling.reading import describe_idless, prime
 from apps.triggers.polling.reporting import conclude
 from apps.triggers.polling.seen import SeenSet
@@ -43,6 +43,10 @@ _SAMPLE_PAGES = 5
 
 class SourceFailed(Refusal):
     """The trigger's source gave no usable answer."""
+
+
+class UnreadableList(SourceFailed):
+    """And its credentials are not at fault."""
 
 
 def prepare_polling(
@@ -143,9 +147,11 @@ def _pace(
 
 
 def _failure(stop: Interrupted, trigger: Trigger) -> SourceFailed:
+    message = f"The trigger's source could not be read. {stop.setback.message}"
     if isinstance(stop.setback, Reconnect) and trigger.connection_id:
         pause_for_connection(connection_id=trigger.connection_id)
-    return SourceFailed(f"The trigger's source could not be read. {stop.setback.message}")
+        return SourceFailed(message)
+    return UnreadableList(message)
 
 
 def poll_soon(zap_id: UUID, lag: float = 0) -> None:
@@ -160,17 +166,6 @@ def poll_now(*, actor: Actor, zap_id: UUID) -> int:
     actor.require(Role.EDITOR)
     if zap.status != Status.ACTIVE:
         raise Conflict(f"Only an active Zap can be polled, and this one is {zap.status}.")
-    return _poll_for_a_while(zap_id).new
-
-
-def catch_up(zap: Zap) -> None:
-    """A last poll, even if paused, before a hook takes over. Raises Refusal unless it ends."""
-    polled = PollState.objects.filter(zap=zap).exists()
-    if polled and _poll_for_a_while(zap.pk).unfinished:
-        raise Conflict("The Zap is still catching up with its source. Try again when it has.")
-
-
-def _poll_for_a_while(zap_id: UUID) -> Polled:
     release_connection()
     deadline, new = time.monotonic() + _REQUEST_SECONDS, 0
     while state := store.read_state(zap_id):
@@ -180,7 +175,7 @@ def _poll_for_a_while(zap_id: UUID) -> Polled:
             raise SourceFailed(f"The poll failed. {polled.setback.message}")
         new += polled.new
         if not polled.unfinished or time.monotonic() > deadline:
-            return replace(polled, new=new)
+            return new
     raise Conflict("This Zap's trigger does not poll.")
 
 

@@ -16,8 +16,9 @@ from apps.triggers.hooks.instant import secret_of
 from zapcore.flow.plan import Trigger
 from zapcore.origins import Reach, reach_of
 
-# A lost ping is made up for by the next poll.
-_SECONDS_BETWEEN_UNPINGED_POLLS = 15 * 60
+# A lost delivery is made up for by the next poll.
+_SECONDS_BETWEEN_POLLS = 15 * 60
+_SECONDS_BETWEEN_WHOLE_READINGS = 60 * 60
 
 
 class Mode(NamedTuple):
@@ -45,11 +46,12 @@ def choose_mode(account_id: int, trigger: Trigger) -> Mode:
         # Nothing tells us whether the owner has set the hook up, so polls carry on.
         return Mode(listens=True, polls=True, interval=trigger.reconcile)
     if hook.ping:
-        interval = trigger.reconcile or _SECONDS_BETWEEN_UNPINGED_POLLS
+        interval = trigger.reconcile or _SECONDS_BETWEEN_POLLS
         own_pace = None if trigger.interval else interval
         return Mode(listens=True, polls=True, interval=own_pace, optional=hook.optional)
-    reconciles = trigger.reconcile is not None
-    return Mode(listens=True, polls=reconciles, backup=True, interval=trigger.reconcile)
+    is_read_whole = poll.order in ("unordered", "oldest_first") and not (poll.sync or poll.code)
+    usual = _SECONDS_BETWEEN_WHOLE_READINGS if is_read_whole else _SECONDS_BETWEEN_POLLS
+    return Mode(listens=True, polls=True, backup=True, interval=trigger.reconcile or usual)
 
 
 def _obstacle(app: App, account_id: int, trigger: Trigger) -> str:

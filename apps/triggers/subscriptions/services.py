@@ -15,6 +15,7 @@ from apps.integrations.runtime import hooks as runtime
 from apps.triggers.hooks.addresses import hook_url
 from apps.triggers.models import Subscription
 from apps.triggers.subscriptions import sharing
+from apps.triggers.subscriptions.outages import make_up_for_gap
 from apps.triggers.subscriptions.records import (
     Record,
     caller_of,
@@ -33,7 +34,7 @@ State = Subscription.State
 
 # By then, whoever was turning the Zap on or editing it has either finished or died.
 FIRST_CHECK = timedelta(minutes=10)
-CHECK_EVERY = timedelta(hours=6)
+CHECK_EVERY = timedelta(hours=1)
 _FIRST_RETRY = timedelta(seconds=10)
 _LONGEST_RETRY = timedelta(hours=1)
 _UNSUBSCRIBE_TRIES = 100  # about four days
@@ -99,6 +100,9 @@ def renew(*, subscription: Subscription, now: datetime) -> None:
     saved = _save_terms(
         subscription, Record(old.input, made.values), made.expires_at, now, CHECK_EVERY
     )
+    if saved and subscription.expires_at and subscription.expires_at < now:
+        row = Subscription.objects.filter(pk=subscription.pk)
+        make_up_for_gap(row, cause="Its subscription expired before it could be renewed", now=now)
     if saved and hook_of(subscription).renew is None and made.values != old.values:
         _abandon(subscription, old)
 

@@ -22,6 +22,7 @@ from apps.integrations.runtime.compiled import text_of
 from apps.triggers.hooks.addresses import shared_url
 from apps.triggers.models import SharedHook, Subscription
 from apps.triggers.subscriptions.modes import can_reach_us, values_of
+from apps.triggers.subscriptions.outages import make_up_for_gap
 from apps.triggers.subscriptions.pulling import drain
 from apps.triggers.subscriptions.records import (
     Placement,
@@ -114,6 +115,9 @@ def _place(hook: SharedHook, subscription: Subscription, now: datetime) -> None:
     secret = old.values.get("secret") or secrets.token_hex(32)
     made = runtime.subscribe(*asking, url=url, secret=secret, now=now.timestamp())
     _store(hook, Placement(made.values, request), pull_at=None)
+    if is_current or old.values.get("url") not in (None, url):
+        cause = "The app had stopped calling its hook, which has been set up again"
+        make_up_for_gap(Subscription.objects.filter(shared=hook), cause=cause, now=now)
     if old.values and old.values != made.values:
         with suppress(Interrupted):
             runtime.unsubscribe(*asking, old.values)

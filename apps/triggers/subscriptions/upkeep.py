@@ -1,6 +1,7 @@
 """The sweep: renews, finishes unsubscribing, and mends what a crash or a new URL left behind."""
 
 import logging
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import gevent.pool
@@ -8,10 +9,13 @@ from django.db import transaction
 
 from apps.accounts.actors import Actor
 from apps.accounts.text import storable
+from apps.integrations.registry import get_app
 from apps.triggers.hooks.addresses import hook_url
-from apps.triggers.models import Subscription
+from apps.triggers.models import PollState, Subscription
+from apps.triggers.polling import prepare_polling
 from apps.triggers.subscriptions import services
 from apps.triggers.subscriptions.modes import choose_mode
+from apps.triggers.subscriptions.outages import make_up_for_gap
 from apps.triggers.subscriptions.records import hook_of, open_record, source_of
 from apps.zaps.claims import claim_zap
 from apps.zaps.models import Status, Zap
@@ -59,7 +63,13 @@ def _tend(subscription: Subscription, now: datetime) -> None:
         services.unsubscribe(subscription=subscription, now=now)
     elif not _is_wanted(subscription, subscription.zap):
         _replace(subscription, now)
-    elif subscription.shared_id:
+    else:
+        _keep_up(subscription, now)
+        _begin_missing_polls(subscription)
+
+
+def _keep_up(subscription: Subscription, now: datetime) -> None:
+    if subscription.shared_id:
         services.recheck(subscription=subscription, now=now)
     elif subscription.renews_at and subscription.renews_at <= now:
         services.renew(subscription=subscription, now=now)
@@ -68,6 +78,21 @@ def _tend(subscription: Subscription, now: datetime) -> None:
         Subscription.objects.filter(pk=subscription.pk, state=State.ACTIVE).update(
             due_at=min(check_at, subscription.renews_at or check_at)
         )
+
+
+def _begin_missing_polls(subscription: Subscription) -> None:
+    """For a Zap that was turned on while its list could not be read, or before it had one."""
+    polls = PollState.objects.filter(zap=subscription.zap_id)
+    if get_app(subscription.app).triggers[subscription.event].poll is None or polls.exists():
+        return
+    actor = Actor.system(subscription.account_id)
+    with suppress(Refusal), claim_zap(actor=actor, zap_id=subscription.zap_id) as claim:
+        trigger = load_plan(claim.zap.version_id).trigger
+        mode = choose_mode(subscription.account_id, trigger)
+        if claim.zap.is_on and mode.polls and not polls.exists():
+            begin = prepare_polling(claim.zap, trigger, backup=mode.backup, interval=mode.interval)
+            with claim.locked():
+                begin()
 
 
 def _is_wanted(subscription: Subscription, zap: Zap) -> bool:
@@ -105,5 +130,8 @@ def _wanted_subscription(zap: Zap, now: datetime) -> Subscription | None:
             return each
     trigger = load_plan(zap.version_id).trigger
     if zap.is_on and choose_mode(zap.account_id, trigger).listens:
-        return services.subscribe(zap=zap, trigger=trigger, now=now)
+        made = services.subscribe(zap=zap, trigger=trigger, now=now)
+        cause = "Its subscription had to be made again"
+        make_up_for_gap(Subscription.objects.filter(pk=made.pk), cause=cause, now=now)
+        return made
     return None

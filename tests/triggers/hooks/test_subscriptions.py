@@ -19,6 +19,7 @@ from apps.triggers.subscriptions.upkeep import tend_subscriptions
 from apps.zaps.plans import load_plan
 from tests.support.mock_api import Answer
 from tests.triggers.hooks.sending import send, triggers_of
+from tests.triggers.polling.driving import work
 from zapcore.errors import Refusal
 
 pytestmark = pytest.mark.usefixtures("invented_apps")
@@ -76,7 +77,9 @@ def poll(owner, zap):
 def test_a_hook_is_preferred_and_lasts_while_the_zap_is_on(owner, acme):
     zap = owner.zap(trigger())
     [hook] = acme.hooks.values()
-    assert owner.describe(zap) == {"hook_url": None, "instant": True, "notice": None}
+    assert (
+        owner.describe(zap).items() >= {"hook_url": None, "instant": True, "notice": None}.items()
+    )
     assert (
         acme.add(1).status == acme.deliver({"action": "removed", "rows": [{"id": 2}]}).status == 200
     )
@@ -140,19 +143,16 @@ def test_switching_between_hook_and_poll_loses_and_doubles_nothing(owner, acme):
     assert (acme.hooks, poll(owner, zap)) == ({}, 1)
     acme.add(3, deliver=False)
     owner.edit(zap, trigger())
+    work(zap)
     assert (ids_of(zap), list(acme.hooks)) == ([2, 1, 3], [2])
-    assert not PollState.objects.filter(zap_id=zap.pk).exists()
 
 
-def test_a_paused_zap_catches_up_before_a_hook_takes_over_or_else_keeps_polling(owner, acme):
+def test_a_paused_zap_is_polled_once_it_has_a_hook(owner, acme):
     zap = owner.zap(trigger(interval="5m"))
     pause(actor=owner.actor, zap_id=zap.pk)
     acme.add(1, deliver=False)
-    acme.api.on("GET", "/rows/a", Answer(500), acme.rows)
-    with pytest.raises(Refusal, match="500"):
-        owner.edit(zap, trigger())
-    assert acme.hooks == {}
     owner.edit(zap, trigger())
+    work(zap)
     assert ids_of(zap) == [1]
 
 
@@ -222,7 +222,7 @@ def test_a_subscription_that_expires_in_an_hour_elsewhere_is_renewed_in_time(own
     sweep(minutes=32)
     sweep(hours=12)
     assert len(acme.api.calls_to("/hooks/1/renew")) == 2
-    assert "error" not in owner.describe(zap)
+    assert owner.describe(zap)["error"] is None
 
 
 def test_a_hook_that_cannot_be_renewed_is_replaced_and_lasting_failure_is_told(owner, acme):

@@ -17,6 +17,7 @@ triggers:
           - connection_broken
           - poll_failed
           - subscription_failing
+          - events_missed
           - hooks_collapsed
           - outcome_unknown
           - runs_delayed

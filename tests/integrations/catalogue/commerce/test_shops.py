@@ -13,6 +13,7 @@ from apps.integrations.runtime.connections import check_connection
 from apps.lifecycle.connections import reconnect
 from apps.lifecycle.variables import replace_vars
 from apps.runs.history.search import RunFilter, find_runs
+from apps.triggers.models import PollState
 from apps.triggers.polling import poll_now
 from tests.integrations.callers import ScriptedCaller, answer
 from tests.integrations.catalogue.commerce.conftest import connect, sweep, trigger
@@ -135,7 +136,7 @@ def test_a_connection_that_cannot_check_hooks_polls_and_says_so(owner, twilio):
 
 
 def test_a_shopify_order_looks_the_same_delivered_or_polled_and_fires_once(owner, shopify):
-    hooked = owner.zap(trigger("shopify", "paid_order", reconcile="1h"))
+    hooked = owner.zap(trigger("shopify", "paid_order"))
     polled = owner.zap(trigger("shopify", "paid_order") | {"interval": "1h"})
     assert (shopify.pay(1, secret="wrong"), shopify.pay(1), shopify.pay(1)) == ([401], [200], [200])
     assert (poll(owner, hooked), poll(owner, polled)) == (0, 1)
@@ -146,6 +147,28 @@ def test_a_shopify_order_looks_the_same_delivered_or_polled_and_fires_once(owner
     assert shopify.pay(2) == [200]
     owner.off(hooked)
     assert shopify.hooks == {}
+
+
+def test_orders_from_while_shopify_had_no_subscription_are_fetched(owner, shopify, mock_api):
+    zap = owner.zap(trigger("shopify", "paid_order"))
+    shopify.pay(1)
+    shopify.hooks.clear()
+    shopify.pay(2)
+    PollState.objects.update(due_at=time.time() + 3600)
+    sweep(minutes=11)
+    assert PollState.objects.get().due_at <= time.time() + 11 * 60
+    assert (poll(owner, zap), shopify.pay(2), len(triggers_of(zap))) == (1, [200], 2)
+    details = [call for call in mock_api.calls if b"node: order(" in call.body]
+    assert len(details) == 1
+
+
+def test_a_poll_that_finds_a_dropped_order_has_the_subscription_checked(owner, shopify):
+    zap = owner.zap(trigger("shopify", "paid_order"))
+    shopify.hooks.clear()
+    shopify.pay(1)
+    assert poll(owner, zap) == 1
+    sweep()
+    assert shopify.pay(2) == [200]
 
 
 def test_shopify_is_connected_only_by_a_callback_that_it_signed(

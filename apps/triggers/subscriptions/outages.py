@@ -1,0 +1,61 @@
+"""After a time in which events may not have come: a poll fetches them, or else owners are told."""
+
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Least, Random
+
+from apps.accounts.notifications import notify
+from apps.integrations.registry import get_app
+from apps.integrations.runtime.hooks import delivery_of
+from apps.triggers.models import Heartbeat, PollState, Subscription
+from zapcore.errors import NotFound
+from zapcore.times import parse_duration
+
+HEARTBEAT_SECONDS = 2
+_OUTAGE = timedelta(seconds=10)
+_WORTH_TELLING = timedelta(minutes=1)  # a shorter silence may be only a busy worker's
+_POLLS_A_SECOND = 100
+
+
+@transaction.atomic
+def watch_for_outages(*, now: datetime) -> None:
+    last, _ = Heartbeat.objects.select_for_update().get_or_create(pk=1, defaults={"at": now})
+    Heartbeat.objects.filter(at__lt=now).update(at=now)
+    if now - last.at > _OUTAGE:
+        cause = f"zapcore was not working from {last.at:%Y-%m-%d %H:%M} to {now:%Y-%m-%d %H:%M} UTC"
+        make_up_for_gap(Subscription.objects.all(), cause=cause, now=now, length=now - last.at)
+
+
+@transaction.atomic
+def make_up_for_gap(
+    subscriptions: QuerySet[Subscription],
+    *,
+    cause: str,
+    now: datetime,
+    length: timedelta | None = None,
+) -> None:
+    """With a `length`, the app went on trying to deliver, and may yet succeed."""
+    active = subscriptions.filter(state=Subscription.State.ACTIVE)
+    polls = PollState.objects.filter(zap__in=active.values("zap"))
+    spread = Random() * (polls.count() // _POLLS_A_SECOND)
+    polls.update(due_at=Least("due_at", Value(now.timestamp()) + spread))
+    unlisted = active.exclude(zap__in=PollState.objects.values("zap")).select_related("zap")
+    for each in unlisted.iterator():
+        if length is None or length > _resent_for(each):
+            notify(
+                account_id=each.account_id,
+                kind="events_missed",
+                title=f'"{each.zap.name}" may have missed events',
+                body=f"{cause}. Its trigger cannot list past events, so look for them in the app.",
+                zap_id=each.zap_id,
+            )
+
+
+def _resent_for(subscription: Subscription) -> timedelta:
+    try:
+        span = delivery_of(get_app(subscription.app), subscription.event).retried_for
+    except NotFound, LookupError:  # its trigger has gone, which must not stop the others' notices
+        span = None
+    return timedelta(seconds=parse_duration(span)) if span else _WORTH_TELLING
