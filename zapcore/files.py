@@ -41,7 +41,10 @@ class NewFiles(list[File]):
         return file.as_value()
 
     def read(self, value: dict[str, Any]) -> File:
-        raise NotFound("A trigger has no files to read.")
+        for file in self:
+            if str(file.id) == value["file_id"]:
+                return file
+        raise NotFound(f"The file {value['name']} did not come with this event.")
 
 
 def is_file(value: object) -> TypeGuard[dict[str, Any]]:

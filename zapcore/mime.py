@@ -118,7 +118,9 @@ def _folded_headers(fields: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """The policy's own folding drops a long name's quotes, and encodes a long id as if words."""
     for field, header in _ADDRESS_HEADERS.items():
         people = read_addresses(field, fields.get(field))
-        named = ((each.display_name[:_LONGEST_NAME], each.addr_spec) for each in people)
+        if any(len(each.display_name) > _LONGEST_NAME for each in people):
+            raise Invalid(Problem(field, f"A name is longer than {_LONGEST_NAME} characters."))
+        named = ((each.display_name, each.addr_spec) for each in people)
         yield header, ",\n ".join(map(formataddr, named))
     subject = _line(as_text(fields.get("subject")))
     is_plain = subject.isascii() and len(subject) < _LONGEST_LINE

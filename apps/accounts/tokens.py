@@ -12,7 +12,7 @@ from apps.accounts import audit
 from apps.accounts.actors import Actor
 from apps.accounts.models import ApiToken, Member, Role
 from apps.accounts.text import storable
-from zapcore.errors import Forbidden, NotFound
+from zapcore.errors import Forbidden, Invalid, NotFound, Problem
 
 PREFIX = "zap_"  # lets secret scanners recognise a leaked token
 LAST_USE_PRECISION = timedelta(minutes=1)
@@ -34,10 +34,12 @@ def create_token(*, actor: Actor, name: str) -> str:
     """A new token for the acting member. This is the only time that it can be read."""
     if actor.member_id is None:
         raise Forbidden("Only a member of the account can hold a token.")
+    if len(name) > 200:
+        raise Invalid(Problem("name", "This is longer than 200 characters."))
     token = PREFIX + secrets.token_urlsafe(32)
     row = ApiToken.objects.create(
         member_id=actor.member_id,
-        name=storable(name)[:200],
+        name=storable(name),
         digest=digest_of(token),
         hint=token[-4:],
     )

@@ -194,6 +194,12 @@ def test_the_graphs_steps_are_inside_it_and_never_overlap(steps):
         assert abs(x - other_x) >= graph.WIDTH or abs(y - other_y) >= graph.HEIGHT
 
 
+def test_an_approvals_branches_are_drawn():
+    approval = {"on_reject": [{"id": "sorry"}], "on_timeout": "continue"}
+    drawn = graph.draw({"steps": [{"id": "ok", "approval": approval}]}, Outline(""), [])
+    assert [box.caption for _, _, box in drawn.flatten() if box.caption] == ["if rejected"]
+
+
 def test_steps_that_run_together_are_drawn_side_by_side():
     steps = [{"id": "a"}, {"id": "b", "after": []}, {"id": "c", "after": ["a", "b"]}]
     drawn = graph.draw({"steps": steps}, Outline(""), [])

@@ -89,6 +89,16 @@ def test_a_nested_step_sees_samples_of_what_is_around_it(api):
     assert "wait for a decision" in tried("wait")["message"]
 
 
+def test_an_approvals_branch_sees_the_decision_that_leads_to_it(api):
+    def say(step_id):
+        return [action("formatter", "to_json", step_id, value="{{steps.ok}}")]
+
+    _, path = draft(api, {"id": "ok", "approval": {"on_reject": say("a"), "on_timeout": say("b")}})
+    rejected, late = (api.post(path, {"step": id_})["step"]["input"]["value"] for id_ in "ab")
+    assert (rejected["approved"], rejected["comment"]) == (False, "")
+    assert late == {"approved": False, "timed_out": True}
+
+
 def test_mistakes_and_strangers_are_refused(api):
     _, path = draft(api, action("formatter", "upper", value="a"))
     for body in (

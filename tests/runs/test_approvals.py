@@ -3,7 +3,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from apps.accounts.actors import Actor
-from apps.runs.models import RunStep
+from apps.runs.models import Run, RunStep
+from apps.runs.recovery.control import cancel_run
 from apps.runs.recovery.replay import replay_run
 from apps.runs.waits.approvals import LONGEST_COMMENT
 from tests.factories import ZapFactory
@@ -195,6 +196,15 @@ def test_a_childs_approval_guards_the_parent(run_of, app, decision, failures, st
     run = run_of(steps, decision, account=child.account)
     assert (run.status, "pay" in app.called) == (status, decision == "approve")
     assert decision == "approve" or "It was rejected." in run.reason
+
+
+def test_cancelling_a_child_does_not_stand_for_its_approval(run_of, engine, app):
+    child = ZapFactory(key="check", steps=[review()])
+    call = {"id": "check", "app": "zapcore", "action": "call", "input": {"zap": "check"}}
+    run_of([call | {"on_error": "continue"}, post("pay")], account=child.account)
+    cancel_run(actor=Actor.system(child.account_id), run_id=Run.objects.get(zap_id=child.pk).id)
+    engine.pass_time(0)
+    assert (run_of.read().status, app.called) == ("filtered", ["ask"])
 
 
 def test_a_replay_keeps_the_decision_unless_it_starts_from_the_approval(run_of, decide, app):

@@ -1,6 +1,6 @@
 """What a person can do to an unfinished run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -15,9 +15,11 @@ from apps.runs.models import FinishedRun, Hold, Run, Status
 from apps.runs.recovery.review import require_may_give_output, reviews_of, store
 from apps.runs.waits.pausing import release_held
 from apps.runs.waits.wakeups import Ending
+from apps.zaps.plans import plan_if_valid
 from apps.zaps.services import lock_zap
 from zapcore.db import uuid_array
 from zapcore.errors import Conflict, NotFound
+from zapcore.flow.plan import Gate, steps_in_scope
 
 _PAGE = 5000
 
@@ -48,9 +50,20 @@ def cancel_runs_of(*, actor: Actor, zap_id: UUID, hold: Hold | None = None) -> i
     return count
 
 
-def _cancel(run_ids: Iterable[UUID]) -> None:
-    ending = Ending("fail", "The run of the Zap that it called was cancelled.")
-    sql.control["cancel"].run(ids=uuid_array(run_ids), ending=ending.encode())
+def _cancel(run_ids: list[UUID]) -> None:
+    why = "The run of the Zap that it called was cancelled."
+    children = Run.objects.filter(id__in=run_ids, parent_id__isnull=False)
+    gated = {id_ for id_, version in children.values_list("id", "version_id") if _has_gate(version)}
+    # A caller's `on_error` must not take the place of an approval.
+    for ids, denial in ((gated, why), ({*run_ids} - gated, None)):
+        if ids:
+            ending = Ending("fail", why, denial=denial)
+            sql.control["cancel"].run(ids=uuid_array(ids), ending=ending.encode())
+
+
+def _has_gate(version_id: int) -> bool:
+    plan = plan_if_valid(version_id)
+    return plan is None or any(isinstance(step, Gate) for step in steps_in_scope(plan.steps))
 
 
 @transaction.atomic

@@ -10,7 +10,9 @@ from apps.runs.admission import Admission, Event
 from apps.runs.waits.replies import await_reply
 from apps.triggers.hooks import answers, events
 from apps.triggers.hooks.reading import Incoming
+from zapcore.contents import current_files
 from zapcore.errors import Invalid, Problem
+from zapcore.files import NewFiles
 from zapcore.flow.plan import Plan
 from zapcore.mappings import compile_template
 from zapcore.payloads import text_or_file
@@ -52,7 +54,8 @@ class Catch:
         events.check_count(len(triggers))
         request = events.request_of(incoming, self._scheme, signatures=self._reads_raw)
         if self._dedupe:
-            keys = self._dedupe.of_each(triggers, events.uncensored(request, incoming))
+            with current_files.set(NewFiles(files)):
+                keys = self._dedupe.of_each(triggers, events.uncensored(request, incoming))
         else:
             keys = [None] * len(triggers)
         return events.make_events(

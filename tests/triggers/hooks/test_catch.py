@@ -191,6 +191,13 @@ def test_an_elements_own_key_drops_repeats_and_an_empty_one_never_does(owner):
     assert dropped_duplicates([zap.pk]) == {zap.pk: 2}
 
 
+def test_a_files_hash_can_be_the_key(owner):
+    zap = owner.zap(catch(dedupe_key="{{trigger | hash}}"))
+    for content in (b"%PDF\xff", b"%PDF\xff", b"%PDF\xff\xfe"):
+        post(zap, content, content_type="application/pdf")
+    assert [file["size"] for file in triggers_of(zap)] == [5, 6]
+
+
 def test_a_headers_key_drops_a_redelivery_but_no_element(owner):
     zap = owner.zap(catch(dedupe_key="{{request.headers['x-delivery']}}"))
     sends = [gevent.spawn(post, zap, [7, 7, 8], x_delivery="d") for _ in range(10)]
