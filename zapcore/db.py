@@ -1,11 +1,13 @@
 """Database access for greenlets, and the loader of `.sql` files."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from time import monotonic
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -50,6 +52,7 @@ class _Transaction(NamedTuple):
 
 
 _open: ContextVar[_Transaction | None] = ContextVar("transaction", default=None)
+_failed_at = -math.inf
 
 
 def in_transaction() -> bool:
@@ -191,14 +194,21 @@ class Statements(dict[str, Statement]):
         super().__init__(zip(parts[::2], map(Statement, parts[1::2]), strict=True))
 
 
+def seconds_since_outage() -> float:
+    """Since a statement of this process last found the server away, full or read-only."""
+    return monotonic() - _failed_at
+
+
 @contextmanager
 def _server_faults() -> Iterator[None]:
+    global _failed_at
     try:
         yield
     except ROW_ERRORS:
         raise
     except _SERVER_FAULTS as error:
-        report_outage(error)
+        if report_outage(error):
+            _failed_at = monotonic()
         raise Unavailable("The database is not available. Try again shortly.") from error
 
 

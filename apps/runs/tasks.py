@@ -7,13 +7,18 @@ from apps.runs.guards import alarms, stuck
 from apps.runs.history import partitions
 from apps.runs.retention import expiry
 from apps.runs.waits import wakeups
+from zapcore.db import seconds_since_outage
+
+# Every lease lapses in an outage. Its holder gets time to renew it, or its call would be repeated.
+RESCUE_GRACE_SECONDS = 5
 
 
 @shared_task
 def queue_ready_runs() -> None:
     health.note_tick()
     sweeps.release_due_runs(now=timezone.now())
-    sweeps.rescue_lapsed_runs()
+    if seconds_since_outage() > RESCUE_GRACE_SECONDS:
+        sweeps.rescue_lapsed_runs()
     wakeups.wake_runs()
 
 

@@ -8,12 +8,14 @@ import time
 
 import pytest
 import requests
+from gevent.event import Event
 
 from tests.support.stack import Stack
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.slow
 
+MAKE_WRITABLE = "BEGIN READ WRITE; ALTER DATABASE postgres RESET ALL; COMMIT"
 COUNTING = {"steps": [{"id": "n", "app": "storage", "action": "increment", "input": {"key": "n"}}]}
 
 
@@ -50,25 +52,51 @@ def test_an_absent_server_is_named_without_a_traceback(own_stack, program, check
     assert "Traceback" not in stack.output()
 
 
+def make_read_only(stack):
+    stack.sql("ALTER DATABASE postgres SET default_transaction_read_only = on")
+    stack.sql(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+        " WHERE pid != pg_backend_pid() AND backend_type = 'client backend'"
+    )
+
+
 def test_a_read_only_database_shows_until_it_is_put_right(own_stack):
     stack = own_stack.start()
     client = stack.first_account()
     zap = client.start_zap(COUNTING)
-    stack.sql("ALTER DATABASE postgres SET default_transaction_read_only = on")
-    stack.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid != pg_backend_pid()"
-              " AND backend_type = 'client backend'")  # fmt: skip
+    make_read_only(stack)
     eventually(lambda: "PostgreSQL takes no writes" in stack.output())
     eventually(lambda: failing(stack) == failing(stack, "/healthz/hooks") == ["postgres"])
     assert [send(zap).status_code for _ in range(3)] == [503] * 3
     assert client.post(f"/workflows/{zap['workflow_id']}/off").status_code == 503
     assert "read-only" in stack.run("status", check=False).stdout
 
-    stack.sql("BEGIN READ WRITE; ALTER DATABASE postgres RESET ALL; COMMIT")
+    stack.sql(MAKE_WRITABLE)
     eventually(lambda: send(zap).ok)
     eventually(lambda: not failing(stack))
     assert client.finished_runs(zap)[0]["status"] == "completed"
     eventually(lambda: client.post(f"/workflows/{zap['workflow_id']}/off").ok)
     assert "Traceback" not in stack.output()
+
+
+def test_calls_that_span_an_outage_longer_than_their_lease_are_not_repeated(own_stack, mock_api):
+    own_stack.env["ZAPCORE_LEASE_SECONDS"] = "5"
+    stack, answer = own_stack.start(), Event()
+    client = stack.first_account()
+    call = {"url": mock_api.on("POST", "/pay", lambda _: answer.wait(60) and {}), "json": {}}
+    zap = client.start_zap(
+        {"steps": [{"id": "a", "app": "http", "action": "request", "input": call}]}
+    )
+    send(zap)
+    eventually(lambda: mock_api.calls)
+    make_read_only(stack)
+    eventually(lambda: stack.sql("SELECT FROM runs_run WHERE lease_expires_at < now()"))
+    stack.sql(MAKE_WRITABLE)
+    eventually(lambda: stack.sql("SELECT FROM runs_run WHERE lease_expires_at > now()"))
+    assert stack.sql("SELECT rescues FROM runs_run") == [(0,)]
+    answer.set()
+    assert client.finished_runs(zap)[0]["status"] == "completed"
+    assert len(mock_api.calls) == 1
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@ import sys
 
 import gevent
 import pytest
+from psycopg.errors import DiskFull, QueryCanceled
+from psycopg_pool import PoolTimeout
 
 from apps.accounts.actors import Actor
 from apps.accounts.plans import terms_of
@@ -93,6 +95,27 @@ def test_a_write_whose_answer_was_lost_counts_once(engine, app, zap, monkeypatch
     monkeypatch.setattr(leases._group_commit, "submit", lose_first_answer)
     assert (engine.run(zap).tasks, app.called) == (2, ["a", "b"])
     assert tasks_used(account_id=zap.account_id) == 2
+
+
+@pytest.mark.parametrize(
+    ("cause", "status"),
+    [(DiskFull(), "completed"), (PoolTimeout(), "completed"), (QueryCanceled(), "running")],
+)
+def test_a_result_is_kept_for_as_long_as_the_server_cannot_store_it(
+    engine, app, zap, monkeypatch, cause, status
+):
+    submit, answers = leases._group_commit.submit, iter([False])
+
+    def refuse_the_first(write, size):
+        if not next(answers, True):
+            raise Unavailable("Not now.") from cause
+        return submit(write, size)
+
+    monkeypatch.setattr(leases._group_commit, "submit", refuse_the_first)
+    monkeypatch.setattr(leases, "PATIENCE_SECONDS", -1)
+    [run_id] = engine.fire(zap)
+    execute(*engine.lease(), lambda _: False)
+    assert engine.read(zap, run_id).status == status
 
 
 def test_a_draining_worker_hands_the_run_back_between_steps(engine, app, zap):

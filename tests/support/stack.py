@@ -157,7 +157,7 @@ class Stack:
     def sql(self, statement, parameters=None):
         with psycopg.connect(self.home.embedded_database_url(), autocommit=True) as connection:
             cursor = connection.execute(statement, parameters)
-            return cursor.fetchall() if cursor.description else []
+            return [] if cursor.description is None else cursor.fetchall()
 
     def stop(self):
         """Stop everything cleanly, `up` last."""

@@ -8,6 +8,7 @@ from uuid import UUID
 
 import gevent
 import msgspec
+from psycopg_pool import PoolTimeout
 
 from apps.runs import sql
 from apps.runs.dispatch import dispatch
@@ -16,10 +17,11 @@ from zapcore.batching import Batcher
 from zapcore.db import ROW_ERRORS, Attached, Attachments, uuid_array
 from zapcore.errors import Unavailable
 from zapcore.limits import Limit
+from zapcore.outages import outage_behind, refuses_writes
 
 LEASE_SECONDS = Limit("ZAPCORE_LEASE_SECONDS", 15)
 SMALL_RUN_BYTES = 64 * 1024
-# A result is worth keeping through an outage, as losing it means repeating the call.
+# For a write that keeps failing on a server that is up. Giving it up means repeating the call.
 PATIENCE_SECONDS = 300
 
 
@@ -140,14 +142,20 @@ def commit(lease: Lease, write: Write) -> Verdict:
         try:
             verdict = _group_commit.submit(write, size)
             break
-        except Unavailable:
-            if sent - began > PATIENCE_SECONDS:
+        except Unavailable as error:
+            if sent - began > PATIENCE_SECONDS and not _is_the_servers_fault(error):
                 raise
             gevent.sleep(0.5)
     lease.valid_until = sent + LEASE_SECONDS
     if verdict.status == "queued":
         dispatch([(lease.account_id, verdict.arrival, lease.id, lease.zap_id, verdict.slot)])
     return verdict
+
+
+def _is_the_servers_fault(error: Unavailable) -> bool:
+    """As opposed to a write that may itself be what times out or loses the connection."""
+    outage = outage_behind(error)
+    return outage is not None and (isinstance(outage, PoolTimeout) or refuses_writes(outage))
 
 
 def commit_in_transaction(writes: list[Write]) -> list[Verdict]:
