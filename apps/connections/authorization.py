@@ -18,6 +18,7 @@ from requests_oauthlib import OAuth2Session
 from apps.accounts.actors import Actor
 from apps.connections import proving, storage, vault
 from apps.connections.entry import split_values
+from apps.connections.identity import require_same_identity
 from apps.connections.lookup import get_reconnectable
 from apps.connections.models import Authorization, Connection
 from apps.connections.token_road import ProviderDown
@@ -117,7 +118,7 @@ def finish_authorization(
     entered = storage.Candidate(*split_values(get_app(connection.app), pending.values))
     candidate = proving.granted(connection, entered, grant)
     if watched:
-        proving.require_same_identity(connection, candidate)
+        require_same_identity(connection, candidate.values)
     return storage.replace_credentials(actor=actor, connection=connection, candidate=candidate)
 
 

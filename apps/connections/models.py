@@ -89,6 +89,8 @@ class Connection(SealedRow):
     # Work that a sweep finishes if the process that began it dies.
     resume_due = models.BooleanField(default=False)
     sealing_due = models.BooleanField(default=False, db_default=False)  # see exposed_keys
+    # New credentials may be another user's. No poll commits until its seen set has been warned.
+    user_in_doubt = models.BooleanField(default=False, db_default=False)
     disconnecting_since = models.DateTimeField(null=True)
     created_by = models.ForeignKey("accounts.Member", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

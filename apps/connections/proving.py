@@ -5,16 +5,15 @@ from contextlib import suppress
 from apps.accounts.text import storable
 from apps.connections.credentials import Credentials
 from apps.connections.invoke import caller_with
-from apps.connections.keyring import open_keyring, storable_values
+from apps.connections.keyring import storable_values
 from apps.connections.models import Connection
 from apps.connections.storage import Candidate
 from apps.connections.token_road import ProviderDown
 from apps.connections.tokens import Grant, GrantRefused, TokenEndpoint
 from apps.integrations.registry import get_app
-from apps.integrations.runtime.compiled import text_of
 from apps.integrations.runtime.connections import check_connection
 from zapcore.db import release_connection
-from zapcore.errors import Conflict, Invalid, Problem
+from zapcore.errors import Invalid, Problem
 from zapcore.outcomes import Fail, Interrupted
 
 _LABEL_LENGTH = 200
@@ -50,20 +49,6 @@ def granted(connection: Connection, candidate: Candidate, grant: Grant) -> Candi
     with suppress(Interrupted):
         return _tested(connection, candidate)
     return candidate
-
-
-def require_same_identity(connection: Connection, candidate: Candidate) -> None:
-    """Refuses credentials that see other data than the stored ones, as far as both say."""
-    app = get_app(connection.app)
-    spec = app.connection
-    old = {"connection": connection.fields | open_keyring(connection).secrets}
-    new = {"connection": candidate.fields | candidate.keyring.secrets}
-    pairs = [(text_of(each, old), text_of(each, new)) for each in (spec.identity if spec else ())]
-    if any(before and after and before != after for before, after in pairs):
-        raise Conflict(
-            f"These credentials see other {app.name} data than the Zaps that are on are watching. "
-            "Turn them off before you change it, or sign in as before."
-        )
 
 
 def as_label(text: str) -> str:

@@ -14,6 +14,7 @@ from apps.connections import entry, proving, storage
 from apps.connections.authorization import begin_authorization
 from apps.connections.credentials import Credentials
 from apps.connections.grants import grant_is_shared
+from apps.connections.identity import require_same_identity
 from apps.connections.invoke import caller_with, open_caller
 from apps.connections.keyring import open_keyring, storable_values
 from apps.connections.lookup import get_connection, get_own_connection, get_reconnectable
@@ -103,7 +104,7 @@ def change_credentials(
         return Connected(connection, url)
     candidate = proving.prove(connection, storage.Candidate(*entry.split_values(app, values)))
     if watched:
-        proving.require_same_identity(connection, candidate)
+        require_same_identity(connection, candidate.values)
     return Connected(
         storage.replace_credentials(actor=actor, connection=connection, candidate=candidate)
     )

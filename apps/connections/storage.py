@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from apps.accounts import audit
 from apps.accounts.actors import Actor
+from apps.connections.identity import is_same_user
 from apps.connections.keyring import Keyring, open_keyring, seal_keyring
 from apps.connections.models import Authorization, Connection, Status
 from apps.connections.refresh import ABANDONED_AFTER
@@ -24,6 +25,10 @@ class Candidate:
     fields: dict[str, Any]
     keyring: Keyring
     label: str = ""
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return self.fields | self.keyring.secrets
 
 
 def insert(*, actor: Actor, connection: Connection, candidate: Candidate) -> None:
@@ -50,6 +55,7 @@ def replace_credentials(
     sealed = seal_keyring(connection, new)
     # A refresh may have spent the token that is being carried over.
     keeps_tokens = old.secrets.get("refresh_token", False) == new.secrets.get("refresh_token")
+    same_user = is_same_user(connection, candidate.values)
     with transaction.atomic():
         row = lock(connection.id)
         if keeps_tokens and (row.revision != connection.revision or _is_refreshing(row)):
@@ -61,6 +67,7 @@ def replace_credentials(
             row.keep_alive_at = new.keep_alive_at()
         if row.created_by_id and actor.member_id:  # or its maker could take this access private
             row.created_by_id = actor.member_id
+        row.user_in_doubt |= not same_user
         row.revision += 1
         row.save()
         Authorization.objects.filter(connection=row).delete()

@@ -89,8 +89,6 @@ def finish_authorizing(*, actor: Actor, query: dict[str, str], now: datetime) ->
 
 
 def _take_effect(connection_id: UUID) -> None:
-    if Connection.objects.filter(id=connection_id, resume_due=True).exists():
-        doubt_sources(connection_id=connection_id)  # a poll may have the new credentials already
     release_connection()
     outlast_caches()
     _resume(connection_id)
@@ -103,13 +101,18 @@ def _resume(connection_id: UUID) -> None:
     due = Connection.objects.filter(id=connection_id, resume_due=True, status=Status.ACTIVE)
     if due.update(resume_due=False):
         resume_for_connection(connection_id=connection_id)
-        doubt_sources(connection_id=connection_id)
+        in_doubt = Connection.objects.filter(id=connection_id, user_in_doubt=True)
+        if in_doubt.update(user_in_doubt=False):
+            doubt_sources(connection_id=connection_id)
 
 
 def resume_mended() -> None:
     """For connections that a late refresh has mended, or whose reconnect was cut short."""
     due = Connection.objects.filter(resume_due=True, status=Status.ACTIVE)
-    for connection_id in due.values_list("id", flat=True)[:_ROWS_PER_SWEEP]:
+    connection_ids = list(due.values_list("id", flat=True)[:_ROWS_PER_SWEEP])
+    if connection_ids:
+        outlast_caches()  # or a poll with the old credentials could vouch for the new ones
+    for connection_id in connection_ids:
         _resume(connection_id)
 
 

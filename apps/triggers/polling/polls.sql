@@ -73,7 +73,9 @@ WITH zap AS (
     SET revision = s.revision + 1, walking = %(walking)s, cursor = %(cursor)s,
         etag = %(etag)s, digest = %(digest)s
     FROM zap
-    WHERE s.id = %(id)s AND s.revision = %(revision)s
+    WHERE s.id = %(id)s AND s.revision = %(revision)s AND NOT EXISTS (
+        SELECT FROM connections_connection WHERE id = s.connection_id AND user_in_doubt
+    )
     RETURNING s.id, zap.version_id, zap.revision
 ), seen AS (
     UPDATE triggers_seenitems SET packed = %(packed)s::bytea

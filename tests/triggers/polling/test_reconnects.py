@@ -2,8 +2,12 @@
 
 import pytest
 
-from apps.connections.services import create_connection
-from apps.triggers.polling import doubt_sources
+from apps.accounts.actors import Actor
+from apps.connections.models import Connection
+from apps.connections.services import change_credentials, create_connection
+from apps.lifecycle.connections import reconnect, resume_mended
+from apps.triggers.polling import store
+from apps.triggers.polling.batches import poll_group
 from tests.factories import make_actor
 from tests.triggers.polling.driving import check
 from tests.triggers.polling.sources import Listing, fired
@@ -19,13 +23,13 @@ def watched(turn_on, mock_api):
     """A Zap that has seen 30 of Ada's items, 20 of them on the top page, and is reconnected."""
     source, actor = Listing(mock_api, size=20), make_actor()
     source.items = items_of("ada", 29)
-    fields = {"base_url": mock_api.url, "auth": "none"}
+    fields = {"base_url": mock_api.url, "auth": "bearer", "token": "first-token"}
     crm = create_connection(actor=actor, app="http", name="crm", fields=fields).connection
     trigger = source.trigger | {"connection": "crm"}
     zap = turn_on(trigger, account=crm.account, connections={"crm": crm.pk})
     source.items = items_of("ada", 30)
     assert check(zap) == 1
-    doubt_sources(connection_id=crm.pk)
+    reconnect(actor=actor, connection_id=crm.pk, fields={"token": "second-token"})
     return zap, source
 
 
@@ -75,3 +79,43 @@ def test_another_users_ids_below_known_ones_do_not_fire_later(watched):
     zap, source = watched
     source.items = items_of("bo", 30) + [{"id": -n} for n in range(1, 50)]
     assert (check(zap), is_paused(zap)) == (49, True)
+
+
+def test_unchanged_credentials_are_not_doubted(watched):
+    zap, source = watched
+    check(zap)
+    reconnect(actor=Actor.system(zap.account_id), connection_id=zap.connection_ids[0], fields={})
+    source.items = [{"id": 99}]
+    assert (check(zap), is_paused(zap)) == (1, False)
+
+
+def test_no_poll_commits_between_new_credentials_and_their_doubt(watched):
+    zap, source = watched
+    check(zap)
+    whose = {"actor": Actor.system(zap.account_id), "connection_id": zap.connection_ids[0]}
+    change_credentials(**whose, fields={"token": "third-token"}, watched=True)
+    source.items = items_of("bo", 65)
+    assert poll_group([store.read_state(zap.pk)], wait=True)[0].new == 0
+    resume_mended()
+    assert (check(zap), is_paused(zap)) == (35, True)
+
+
+@pytest.mark.parametrize(
+    ("user_id", "was_stored", "is_held"), [(1, True, False), (2, True, True), (1, False, True)]
+)
+def test_an_app_that_names_the_same_user_is_believed(
+    turn_on, mock_api, user_id, was_stored, is_held
+):
+    source, actor = Listing(mock_api, [1], path="/api/v1/repos/acme/shop/issues"), make_actor()
+    mock_api.on("GET", "/api/v1/user", {"id": 1}, {"id": user_id})
+    fields = {"base_url": mock_api.url, "token": "first-token"}
+    git = create_connection(actor=actor, app="gitea", name="git", fields=fields).connection
+    if not was_stored:
+        del git.fields["user_id"]
+        Connection.objects.update(fields=git.fields)
+    trigger = {"app": "gitea", "event": "new_issue", "connection": "git"}
+    trigger["input"] = {"owner": "acme", "repo": "shop"}
+    zap = turn_on(trigger, account=git.account, connections={"git": git.pk})
+    reconnect(actor=actor, connection_id=git.pk, fields={"token": "second-token"})
+    source.items = [{"id": 2}, {"id": 1, "state": "closed"}]
+    assert (check(zap), is_paused(zap)) == (1, is_held)

@@ -65,7 +65,7 @@ triggers:
       items: {type: path, default: $, help: Where the list is in the reply.}
       id: {type: path, default: id, help: What tells one item from another.}
       version: {type: path, help: "If given, an item fires again whenever this value changes."}
-      order: {choices: [newest_first, oldest_first, unordered], help: By default newest_first.}
+      order: {choices: [newest_first, last_changed_first, oldest_first, unordered], help: By default it is worked out from the list.}
       paginate: {type: paging, help: By default the Link header is followed.}
     poll: {request: input}
     sample: {id: 1042, title: First item}
