@@ -23,6 +23,7 @@ _FIRST = {"page": 1, "offset": 0}
 _HARMLESS_HEADERS = ("accept", "content-type", "user-agent")
 _IN_DOUBT = "after_absent_more"  # wraps the token of a page that ought to be empty
 
+LINKS_IF_ANY = Paginate()  # for a poll that says nothing of paging
 REPEATED_PAGE = (
     "The app gave the same page again, so it does not follow the paging. Check `param`, and set "
     "`in` to body or query. If it repeats its last page, name its flag for that as `more`."
@@ -143,8 +144,8 @@ def next_page(paging: Paginate | None, page: Any, reply: Reply, body: Any, count
 def _pointed_to(paging: Paginate, page: Any, reply: Reply, body: Any, count: int) -> Any:
     link = _next_link(reply.headers.get("link"))
     token = find(paging.next, body) if paging.next else link or MISSING
-    if token is MISSING and page is None and paging.next:
-        sign = "its Link header" if link else sign_of_more(body, count, paging.next)
+    if token is MISSING and page is None and paging is not LINKS_IF_ANY:
+        sign = "its Link header" if link else sign_of_more(body, count, paging.next or "next")
         if sign:
             raise _fault(
                 f"The reply has no {_way(paging)}, but {sign} suggests that the list goes on. "

@@ -16,15 +16,15 @@ from apps.integrations.manifest import App, Paginate, Poll, Request
 from apps.integrations.manifest.triggers import NEW_AT_TOP, Order
 from apps.integrations.runtime.compiled import applies, finder, output_of, template, text_of
 from apps.integrations.runtime.exchange import Exchange, for_code, operation
-from apps.integrations.runtime.paging import first_page, items_in, next_page, turn_to
+from apps.integrations.runtime.paging import LINKS_IF_ANY, first_page, items_in, next_page, turn_to
 from apps.integrations.runtime.sort_keys import sort_keys
 from sandbox.sdk import Listing
 from zapcore.errors import Invalid, Problem
 from zapcore.files import FileStore
 from zapcore.mappings import MISSING
+from zapcore.redaction_mark import as_prose
 from zapcore.values import as_text, is_empty
 
-_BY_LINK = Paginate()
 _SEPARATOR = "\x1f"
 
 
@@ -131,7 +131,7 @@ class Source:
         if isinstance(self.poll.request, Request):
             return self.poll.request.paginate
         written = self.input.get("paginate")
-        return _BY_LINK if written is None else paging_of(written)
+        return LINKS_IF_ANY if written is None else paging_of(written)
 
     def _read(
         self, exchange: Exchange, paging: Paginate | None, page: Any, etag: str | None
@@ -261,5 +261,5 @@ def _ids(path: str, items: list[Any]) -> list[str | None]:
 
 def _id_text(id: Any) -> str | None:
     if isinstance(id, str):
-        return id or None
+        return as_prose(id) or None  # as seen sets hold it
     return None if id in (MISSING, None, [], {}) else as_text(id)

@@ -9,7 +9,9 @@ from msgspec import Struct
 from apps.integrations.manifest.triggers import NEW_AT_TOP, Order
 from apps.triggers.polling.ordering import Trend
 from apps.triggers.polling.seen import SEEN_IDS, Hash, SeenSet
+from apps.integrations.runtime.paging import REPEATED_CURSOR, REPEATED_PAGE
 from zapcore import jsonio
+from zapcore.outcomes import Fail, Interrupted
 from zapcore.limits import MB, Limit
 
 # New items past this many bytes are left unseen, for the next walk.
@@ -109,7 +111,7 @@ class Walk:
         self._tokens.add(jsonio.dumps(page.token))
         if self.is_full():
             self.end = "full"
-        elif page.next is None or self._goes_in_circles(page):
+        elif page.next is None or self._repeats_last_page(page):
             self.end = "bottom"
         if self.end == "bottom" or (not self.end and len(self.listed) >= PRIMED_IDS):
             self.decide_order()
@@ -119,12 +121,16 @@ class Walk:
     def decide_order(self) -> None:
         self.order = self.order or self._trend.order()
 
-    def _goes_in_circles(self, page: PageRecord) -> bool:
+    def _repeats_last_page(self, page: PageRecord) -> bool:
+        """Some sources do that past their end. Any other circle leaves items unread, and fails."""
         recent = self.pages[-_SAME_PAGES:]
         same = {jsonio.dumps(each.token) for each in recent if each.hashes == page.hashes}
-        if page.hashes and len(same) == _SAME_PAGES:
-            return True
-        return jsonio.dumps(page.next) in self._tokens
+        if jsonio.dumps(page.next) in self._tokens:
+            raise Interrupted(Fail(REPEATED_CURSOR))
+        is_repeated = bool(page.hashes) and len(same) == _SAME_PAGES
+        if is_repeated and page.hashes == self.pages[0].hashes:
+            raise Interrupted(Fail(REPEATED_PAGE))
+        return is_repeated
 
     def _is_all_old_below(self, hashes: list[Hash]) -> bool:
         if self._has_unread_tail:

@@ -145,15 +145,29 @@ class TestPrimingCutShort:
             reading.prime(Rows(range(40), order="oldest_first").feed(), clock)
 
 
-def test_a_source_that_ignores_its_page_parameter_ends():
+@pytest.mark.parametrize(
+    ("following", "words"),
+    [(lambda page: page + 1, "same page again"), (lambda page: page % 2 + 1, "had been read")],
+)
+def test_paging_that_goes_in_circles_fails(following, words):
     class Stuck(Rows):
         def fetch(self, caller, page, cursor, etag):
-            return Page([{"id": each} for each in self.ids], list(self.ids), (page or 1) + 1)
+            return Page([{"id": each} for each in self.ids], list(self.ids), following(page or 2))
 
-    rows = Stuck("ba")
+    with pytest.raises(Interrupted, match=words):
+        InMemory(Stuck("ba"))
+
+
+def test_a_source_that_repeats_its_last_page_ends():
+    class Clamped(Rows):
+        def fetch(self, caller, page, cursor, etag):
+            ids = self.ids[2:] if page else self.ids[:2]
+            return Page([{"id": each} for each in ids], list(ids), (page or 1) + 1)
+
+    rows = Clamped("cba")
     zap = InMemory(rows)
-    rows.ids = ["d", "c"]
-    assert catch_up(zap) == ["c", "d"]
+    rows.ids = ["f", "e", "d"]
+    assert catch_up(zap) == ["d", "e", "f"]
 
 
 @pytest.mark.parametrize("limit", ["ZAPCORE_MAX_SEEN_IDS", "ZAPCORE_MAX_STAGED_BYTES"])
