@@ -67,6 +67,8 @@ class Reading:
     @cached_property
     def events(self) -> list[Any]:
         body = self.payload.value
+        if isinstance(body, str) and (self.delivery.events or body.lstrip().startswith(("{", "["))):
+            body = jsonio.loads(body.encode())  # refuses it, where no event would have matched
         found = _listed(find(self.delivery.events, body)) if self.delivery.events else [body]
         events.check_count(len(found))
         return found
