@@ -13,8 +13,10 @@ from apps.integrations.runtime.exchange import Answer, Exchange, operation
 from apps.integrations.runtime.paging import items_in, turn_to
 from apps.integrations.runtime.updates import check_update
 from zapcore.contents import current_files
+from zapcore.errors import Invalid, Problem
 from zapcore.files import FileStore
 from zapcore.mappings import MISSING
+from zapcore.values import show
 
 
 @operation
@@ -132,7 +134,12 @@ def _candidates(exchange: Exchange, action: Action, search: Find) -> Iterable[An
         if request.paginate:
             return exchange.list_items(request, search.items)
         reply, value = exchange.ask(request, accept=search.not_found)
-        found = None if reply.status in search.not_found else find(search.items, value["body"])
+        body = "" if reply.status in search.not_found else value["body"]
+        if isinstance(body, str) and body.strip() and (search.items != "$" or search.when):
+            raise Invalid(
+                Problem("", f"The reply is text, {show(body)}, so it cannot be searched.")
+            )
+        found = find(search.items, body)
     if found in (MISSING, None, ""):
         return []
     return found if isinstance(found, list) else [found]
