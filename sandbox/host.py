@@ -88,7 +88,7 @@ def compile_script(source: str, *, account_id: int) -> Script:
 
 def run_script(script: Script, data: Any, *, account_id: int, notes: list[str]) -> Any:
     """What the script, given `data`, assigns to `output`."""
-    order = marshal.dumps((script.compiled, msgspec.to_builtins(data)))
+    order = marshal.dumps((script.compiled, _as_builtins(data)))
     with pool.child_for(script.bundle, account_id) as (parent, child):
         return _Invocation(parent, child, None).run(frames.SCRIPT, order, notes)
 
@@ -101,7 +101,12 @@ def list_functions(bundle: Bundle, *, account_id: int) -> list[str]:
 
 
 def _marshal(value: Any) -> bytes:
-    return marshal.dumps(msgspec.to_builtins(value))
+    return marshal.dumps(_as_builtins(value))
+
+
+def _as_builtins(value: Any) -> Any:
+    """Code is given floats for long decimals, which `to_builtins` would turn into text."""
+    return msgspec.json.decode(jsonio.dumps(value))
 
 
 class _Invocation:

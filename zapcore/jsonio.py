@@ -1,7 +1,6 @@
 """Reading and writing JSON, and reading the YAML or JSON files that people write."""
 
 import json
-import math
 import re
 from codecs import BOM_UTF8
 from contextlib import suppress
@@ -12,12 +11,12 @@ import msgspec
 
 from zapcore import limits
 from zapcore.errors import Invalid, Problem, TooLarge
+from zapcore.floats import decode_json, encode_json, read_float
 from zapcore.jsonpieces import LONG_BYTES, brackets_of, decode_in_pieces
 from zapcore.timeslice import Timeslice
 from zapcore.yamlio import load_yaml
 
-dumps = msgspec.json.Encoder().encode
-_decode = msgspec.json.Decoder().decode
+dumps = encode_json
 _SQUARE = bytes.maketrans(b"{}", b"[]")
 _LONE_SURROGATE = re.compile(
     rb"\\ud(?:[89ab][0-9a-f]{2}(?!\\ud[c-f])|(?<!\\ud[89ab]..\\ud)[c-f][0-9a-f]{2})", re.IGNORECASE
@@ -35,7 +34,7 @@ def loads(data: bytes) -> Any:
 def _load(whole: bytes, piece: bytes, shift: int) -> Any:
     try:
         try:
-            value = _decode(piece)
+            value = decode_json(piece)
         except msgspec.DecodeError, UnicodeDecodeError:
             value = _load_unusual(whole, piece, shift)
     except RecursionError:
@@ -84,7 +83,7 @@ def _check_depth(data: bytes) -> None:
 
 def _load_unusual(whole: bytes, piece: bytes, shift: int) -> Any:
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        return _decode(_without_half_emoji(piece))
+        return decode_json(_without_half_emoji(piece))
     try:
         return _parse(piece.decode())  # slower, but it says where the fault is
     except UnicodeDecodeError as error:
@@ -100,19 +99,13 @@ def _load_unusual(whole: bytes, piece: bytes, shift: int) -> Any:
 
 
 def _parse(text: str, **hooks: Any) -> Any:
-    return json.loads(text, parse_float=_finite, parse_constant=_finite, **hooks)
+    return json.loads(text, parse_float=read_float, parse_constant=read_float, **hooks)
 
 
 def _without_half_emoji(data: bytes) -> bytes:
     """A lone surrogate is no character, and could not be sent on as UTF-8."""
     # With escaped backslashes spelled another way, each one that is left begins an escape.
     return _LONE_SURROGATE.sub(rb"\\ufffd", data.replace(b"\\\\", b"\\u005c"))
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(text)
-    return number
 
 
 def _refuse_repeats(timeslice: Timeslice, pairs: list[tuple[str, Any]]) -> dict[str, Any]:

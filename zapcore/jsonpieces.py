@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from zapcore.floats import decode_json, json_decoder
 from zapcore.limits import JSON_DEPTH
 from zapcore.timeslice import Timeslice, politely
 
@@ -25,7 +26,6 @@ _CLOSE = {ord("["): f',"{_TAIL}"]'.encode(), ord("{"): f',"{_TAIL}":0}}'.encode(
 _NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 _TEXT = rb'(?>(?:[^"\\]++|\\.)*)"'
 _FROM_TEXT_TO_COMMA = re.compile(rb'%s(?>(?:[^",]++|"%s)*)(?=,)' % (_TEXT, _TEXT), re.DOTALL)
-_decode = msgspec.json.Decoder().decode
 
 
 def brackets_of(data: bytes) -> tuple[bytes, bool]:
@@ -54,12 +54,12 @@ def decode_in_pieces(data: bytes, decode: Callable[[bytes, int], Any]) -> Any:
 
 def stored_decoder[Shape](shape: type[Shape]) -> Callable[[bytes | memoryview], Shape]:
     """For JSON that we wrote ourselves, around a value from outside that may be long."""
-    decode_whole = msgspec.json.Decoder(shape).decode
+    decode_whole = json_decoder(shape)
 
     def decode(data: bytes | memoryview) -> Shape:
         if len(data) <= LONG_BYTES:
             return decode_whole(data)
-        value = decode_in_pieces(bytes(data), lambda piece, _: _decode(piece))
+        value = decode_in_pieces(bytes(data), lambda piece, _: decode_json(piece))
         return msgspec.convert(value, shape)
 
     return decode

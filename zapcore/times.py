@@ -46,7 +46,7 @@ _ZONE_HOURS = {
 
 def parse_duration(value: Any) -> float:
     """Seconds in `90`, "5m", "1h 30m", "2 days" or "PT5M"."""
-    if type(value) in (int, float) and 0 <= value < 1e12:
+    if type(value) in NUMBER_TYPES and 0 <= value < 1e12:
         return float(value)
     terms = duration_terms(value) if isinstance(value, str) else []
     if any(unit.startswith("mo") for _, unit in terms):

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import msgspec
-
 from apps.accounts import audit
 from apps.accounts.actors import Actor
 from apps.accounts.models import Variables
 from apps.accounts.shared_reads import read_together
 from zapcore import jsonio
 from zapcore.errors import TooLarge
+from zapcore.floats import decode_json
 from zapcore.limits import MB, Limit
 from zapcore.yamledit import rewrite
 
@@ -31,7 +30,7 @@ def get_source(*, account_id: int) -> str:
 def _read(account_ids: set[int]) -> dict[int, dict[str, Any]]:
     stored = Variables.objects.filter(account_id__in=account_ids)
     documents = dict(stored.values_list("account_id", "document"))
-    return {id_: msgspec.json.decode(documents.get(id_, b"{}")) for id_ in account_ids}
+    return {id_: decode_json(documents.get(id_, b"{}")) for id_ in account_ids}
 
 
 def lock_vars(*, account_id: int) -> dict[str, Any]:
@@ -39,7 +38,7 @@ def lock_vars(*, account_id: int) -> dict[str, Any]:
     stored, _ = Variables.objects.select_for_update().get_or_create(
         account_id=account_id, defaults={"document": b"{}"}
     )
-    values: dict[str, Any] = msgspec.json.decode(stored.document)
+    values: dict[str, Any] = decode_json(stored.document)
     return values
 
 

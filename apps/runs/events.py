@@ -8,6 +8,7 @@ from uuid import UUID
 import msgspec
 
 from zapcore.files import File
+from zapcore.floats import encode_json
 from zapcore.jsonpieces import stored_decoder
 
 
@@ -32,5 +33,5 @@ class StoredEvent(msgspec.Struct, omit_defaults=True):
     lineage: tuple[str, ...] = ()
 
 
-encode_event = msgspec.json.Encoder().encode
+encode_event = encode_json
 decode_event = stored_decoder(StoredEvent)

@@ -59,7 +59,13 @@ def slice_(value: Any, start: int, end: int | None = None) -> Any:
 @function()
 def pluck(value: list[Any], key: str) -> list[Any]:
     """That member of each object in the list, with null where there is none."""
-    return [None if member is MISSING else member for member in map(member_reader(key), value)]
+    members = list(map(member_reader(key), value))
+    if value and isinstance(value[0], dict) and all(member is MISSING for member in members):
+        # It may be optional, but not if it is there in another case: its sum would be 0.
+        for name in value[0]:
+            if name.strip().casefold() == key.strip().casefold():
+                raise ValueError(f"Nothing in the list has {show(key)}. Did you mean '{name}'?")
+    return [None if member is MISSING else member for member in members]
 
 
 @function()

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any
 
 from zapcore.formatter.table import function
-from zapcore.numbers import MAX_DIGITS, parse_number, read_amounts
+from zapcore.numbers import MAX_DIGITS, Amount, check_one_unit, parse_number, read_amounts
 from zapcore.values import MISSING, is_blank, is_empty, show
 
 _EXACT = Context(prec=4 * MAX_DIGITS)
@@ -34,15 +34,17 @@ def to_number(value: Any, decimal: str | None = None) -> Decimal:
 
 
 @function()
-def add(value: Decimal, amount: Decimal) -> Decimal:
+def add(value: Amount, amount: Amount) -> Decimal:
     """The sum."""
-    return _EXACT.add(value, amount)
+    check_one_unit([value, amount])
+    return _EXACT.add(value.number, amount.number)
 
 
 @function()
-def subtract(value: Decimal, amount: Decimal) -> Decimal:
+def subtract(value: Amount, amount: Amount) -> Decimal:
     """The difference."""
-    return _EXACT.subtract(value, amount)
+    check_one_unit([value, amount])
+    return _EXACT.subtract(value.number, amount.number)
 
 
 @function()
@@ -139,13 +141,14 @@ def format_number(
 
 @function()
 def currency(
-    value: Decimal, code: str = "USD", decimal: str = ".", thousands: str | None = None
+    value: Amount, code: str = "USD", decimal: str = ".", thousands: str | None = None
 ) -> str:
     """An amount such as `$1,234.50` or, with a decimal comma, `1.234,50 €`."""
     code = code.strip().upper()
     if len(code) != 3 or not code.isalpha():
         raise ValueError(f"{show(code)} is not a currency code, such as USD or EUR.")
-    amount = format_number(value, _CURRENCY_PLACES.get(code, 2), decimal, thousands)
+    check_one_unit([value, value._replace(unit=code)])
+    amount = format_number(value.number, _CURRENCY_PLACES.get(code, 2), decimal, thousands)
     if decimal == ",":
         return f"{amount} {_SYMBOLS.get(code, code)}"
     sign = "-" if amount.startswith("-") else ""

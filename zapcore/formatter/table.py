@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 
 from zapcore.contents import bytes_of, text_of
 from zapcore.files import is_file
-from zapcore.numbers import number_value, parse_number
+from zapcore.numbers import Amount, number_value, parse_amount, parse_number
 from zapcore.problems import suggest
 from zapcore.times import format_time, parse_time, parse_zone
 from zapcore.values import MISSING, as_text, as_truth, show
@@ -50,6 +50,7 @@ _KINDS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
     int: ("integer", _read_integer),
     bool: ("boolean", _read_truth),
     Decimal: ("number", parse_number),
+    Amount: ("number", parse_amount),
     datetime: ("time", parse_time),
     tzinfo: ("zone", lambda value: parse_zone(as_text(value))),
     list: ("list", _read_list),
@@ -79,7 +80,8 @@ class Function:
 
     def call(self, arguments: dict[str, Any]) -> Any:
         """Raises ValueError with a plain sentence."""
-        if arguments.get("value") == "" and self.group in ("numbers", "dates"):
+        piped = arguments.get("value")
+        if self.group in ("numbers", "dates") and isinstance(piped, str) and not piped.strip():
             return MISSING  # a blank cell holds no number or date
         given = {}
         for name, value in arguments.items():

@@ -123,7 +123,7 @@ def pad(value: str, length: int, fill: str = "0") -> str:
     if len(fill) != 1:
         raise ValueError("The fill must be one character.")
     check_size(length)
-    return value.rjust(length, fill)
+    return value.zfill(length) if fill == "0" else value.rjust(length, fill)  # after any sign
 
 
 @function()

@@ -6,13 +6,13 @@ A digest that has its own schedule is released by the run that gave its first en
 from datetime import datetime
 from operator import itemgetter
 
-import msgspec
 from django.utils import timezone
 
 from apps.runs.actions.base import EngineCall
 from apps.runs.actions.space import Digest, Space, encode_input
 from zapcore.errors import Conflict, Invalid, Problem, TooLarge
 from zapcore.files import replace_files
+from zapcore.floats import decode_json
 from zapcore.limits import ITEMS, MB, Limit
 from zapcore.outcomes import Done, Halt, Throttled
 from zapcore.timetable import read_timetable
@@ -67,7 +67,7 @@ def _add(space: Space, digest: Digest, entry: bytes) -> None:
 
 
 def _release(space: Space, digest: Digest) -> Done | Halt:
-    entries = [msgspec.json.decode(entry) for entry in space.take_entries(digest)]
+    entries = [decode_json(entry) for entry in space.take_entries(digest)]
     if not entries:
         return Halt("The digest is empty.")
     text = "\n".join(as_text(replace_files(entry, itemgetter("name"))) for entry in entries)

@@ -3,13 +3,13 @@
 from datetime import datetime, timedelta
 from decimal import Context
 
-import msgspec
 from django.utils import timezone
 
 from apps.runs.actions.base import EngineCall
 from apps.runs.actions.space import Space, Value, encode_input
 from zapcore import jsonio
 from zapcore.errors import Conflict, Invalid, Problem
+from zapcore.floats import decode_json
 from zapcore.limits import DELAY_SECONDS
 from zapcore.numbers import MAX_DIGITS, number_value, parse_number, plain_number
 from zapcore.outcomes import Done
@@ -21,7 +21,7 @@ _EXACT = Context(prec=2 * MAX_DIGITS)
 
 def get_value(space: Space, call: EngineCall) -> Done:
     if held := _live_value(space, call):
-        return Done({"found": True, "value": msgspec.json.decode(held.encoded)})
+        return Done({"found": True, "value": decode_json(held.encoded)})
     fallback = {"value": call.input["default"]} if "default" in call.input else {}
     return Done({"found": False} | fallback)
 
@@ -33,13 +33,13 @@ def set_value(space: Space, call: EngineCall) -> Done:
 
 def set_if_absent(space: Space, call: EngineCall) -> Done:
     if held := _live_value(space, call):
-        return Done({"created": False, "value": msgspec.json.decode(held.encoded)})
+        return Done({"created": False, "value": decode_json(held.encoded)})
     return Done({"created": True} | set_value(space, call).output)
 
 
 def increment(space: Space, call: EngineCall) -> Done:
     held = _live_value(space, call) or Value(b"0", None)
-    before = msgspec.json.decode(held.encoded)
+    before = decode_json(held.encoded)
     if (number := plain_number(before)) is None:
         raise Conflict(f"The key {show(call.input['key'])} holds {show(before)}, not a number.")
     try:

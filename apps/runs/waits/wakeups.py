@@ -10,6 +10,7 @@ from apps.runs.dispatch import dispatch
 from apps.runs.models import Wakeup
 from zapcore.batching import Batcher
 from zapcore.db import as_json, borrowed_connection, uuid_array
+from zapcore.floats import encode_json, json_decoder
 from zapcore.outcomes import Done, Fail, Halt
 
 
@@ -25,7 +26,10 @@ class Ending(msgspec.Struct, omit_defaults=True):
         return Halt(self.message) if self.outcome == "halt" else Fail(self.message)
 
     def encode(self) -> bytes:
-        return msgspec.json.encode(self)
+        return encode_json(self)
+
+
+_decode_ending = json_decoder(Ending)
 
 
 def send_wakeup(*, account_id: int, run_id: UUID, step_name: str, ending: Ending) -> bool:
@@ -47,7 +51,7 @@ class _Waits(msgspec.Struct):
 def read_wakeups(*, run_id: UUID, lease_token: UUID, step_names: list[str]) -> dict[str, Ending]:
     """For the run's holder. What it has read need not wake the run later."""
     found = _reads.submit(_Waits(run_id, lease_token, step_names))
-    return {name: msgspec.json.decode(ending, type=Ending) for name, ending in found.items()}
+    return {name: _decode_ending(ending) for name, ending in found.items()}
 
 
 def _read_all(waits: list[_Waits]) -> list[dict[str, bytes]]:

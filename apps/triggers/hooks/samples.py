@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-import msgspec
 from django.db import transaction
 
 from apps.runs.admission import Event
 from apps.triggers.models import HookSample
 from zapcore import jsonio
 from zapcore.db import borrowed_connection
+from zapcore.floats import decode_json
 from zapcore.limits import Limit
 
 SAMPLES = Limit("ZAPCORE_MAX_HOOK_SAMPLES", 5)
@@ -39,8 +39,8 @@ def recent_samples(zap_id: UUID) -> list[dict[str, Any]]:
     """Newest first."""
     return [
         {
-            "trigger": msgspec.json.decode(sample.trigger),
-            "request": msgspec.json.decode(sample.request),
+            "trigger": decode_json(sample.trigger),
+            "request": decode_json(sample.request),
             "received_at": sample.received_at,
         }
         for sample in HookSample.objects.filter(zap_id=zap_id).order_by("-pk")[:SAMPLES]

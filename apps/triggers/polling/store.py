@@ -26,6 +26,7 @@ from apps.zaps.models import Zap
 from zapcore import metrics
 from zapcore.batching import Batcher
 from zapcore.db import Statements, as_json, borrowed_connection
+from zapcore.floats import decode_json
 from zapcore.flow.plan import Trigger
 
 SQL = Statements(Path(__file__).with_name("polls.sql"))
@@ -193,7 +194,7 @@ def commit_walk(
         for start in range(0, len(new), _ADMITTED_AT_ONCE):
             events = [
                 Event(
-                    msgspec.json.decode(event),
+                    decode_json(event),
                     dedupe_key=source and item_key(source, key),
                     files=files,
                 )

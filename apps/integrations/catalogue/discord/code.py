@@ -1,4 +1,3 @@
-import json
 from hashlib import sha256
 from typing import Any
 
@@ -75,7 +74,7 @@ def _post_as_bot(context: Context, channel: str, message: dict[str, Any]) -> dic
 
 def _post(context: Context, request: RequestOptions, message: dict[str, Any]) -> dict[str, str]:
     if file := context.input.get("file"):
-        request["multipart"] = {"payload_json": json.dumps(message), "files[0]": file}
+        request["multipart"] = {"payload_json": as_text(message), "files[0]": file}
     else:
         request["json"] = message
     sent = context.request(**request)["body"]
