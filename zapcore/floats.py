@@ -18,9 +18,9 @@ def read_float(text: str) -> float | Decimal:
         return number
     if len(text) > _MOST_DIGITS or not number:
         return number
-    exact = Decimal(text)
-    # C writes the float 0.1 as 0.10000000000000001, and means no more by it.
-    return number if exact in (Decimal(repr(number)), Decimal(f"{number:.17g}")) else exact
+    # C and PHP write the float 19.99 as 19.989999999999998, and mean no more by it.
+    is_artefact = text == f"{number:.17g}" and number == float(f"{number:.11g}")
+    return number if is_artefact or Decimal(text) == Decimal(repr(number)) else Decimal(text)
 
 
 def json_decoder[Shape](shape: type[Shape]) -> Callable[[bytes | memoryview], Shape]:

@@ -73,6 +73,15 @@ def parse_number(value: Any, decimal: str | None = None) -> Decimal:
     return parse_amount(value, decimal).number
 
 
+def parse_integer(value: Any) -> int:
+    if isinstance(value, str) and _EITHER_WAY.fullmatch(value.strip(" +-")):
+        raise AmbiguousNumber(value, "to_number")  # as a count, 2.000 is as likely two thousand
+    number = parse_number(value)
+    if number != number.to_integral_value():
+        raise ValueError(f"{show(value)} is not a whole number.")
+    return int(number)
+
+
 def parse_amount(value: Any, decimal: str | None = None) -> Amount:
     """A number to calculate with, and its currency."""
     amount = read_amount(value, decimal)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -12,7 +13,7 @@ from zapcore import jsonio
 from zapcore.errors import MOST_PROBLEMS, Invalid, Problem, Refusal
 from zapcore.files import is_file
 from zapcore.mappings import MappingError, compile_path
-from zapcore.numbers import number_value, parse_number
+from zapcore.numbers import number_value, parse_integer, parse_number
 from zapcore.origins import origin_of
 from zapcore.problems import no_such
 from zapcore.times import format_time, parse_duration, parse_time
@@ -94,14 +95,11 @@ def _choice(choices: list[Any], value: Any) -> Any:
     raise ValueError(f"{show(value)} is not one of: {', '.join(map(as_text, choices))}.")
 
 
-def _integer(value: Any) -> int:
-    if not isinstance(number := _number(value), int):
-        raise ValueError(f"{show(value)} is not a whole number.")
-    return number
-
-
-def _number(value: Any) -> int | float | str:
-    return value if type(value) is int else number_value(parse_number(value))
+def _number(value: Any) -> int | float | Decimal:
+    if type(value) is int:
+        return value
+    number = number_value(parse_number(value))
+    return Decimal(number) if isinstance(number, str) else number
 
 
 def _boolean(value: Any) -> bool:
@@ -163,7 +161,7 @@ def _file(value: Any) -> dict[str, Any]:
 
 _TYPES: dict[str, Callable[[Any], Any]] = {
     "text": as_text,
-    "integer": _integer,
+    "integer": parse_integer,
     "number": _number,
     "boolean": _boolean,
     "datetime": lambda value: format_time(parse_time(value)),

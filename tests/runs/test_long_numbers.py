@@ -23,6 +23,10 @@ def test_a_json_number_keeps_its_value(number):
     assert Decimal(compile_template("{{x}} ").render({"x": value})) == number
 
 
+def test_a_float_written_with_all_its_noise_is_still_that_float():
+    assert loads(b"[19.989999999999998, 0.10000000000000001]") == [19.99, 0.1]
+
+
 def test_long_numbers_survive_storage_and_a_delay(engine):
     def storage(action, **input):
         return {"id": action, "app": "storage", "action": action, "input": {"key": "k", **input}}

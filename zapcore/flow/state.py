@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
-import msgspec
 from msgspec import UNSET, Struct
 
+from zapcore.floats import encode_json
 from zapcore.jsonpieces import stored_decoder
 from zapcore.redaction_mark import as_prose
 
@@ -84,7 +84,7 @@ def cursor_id(loop_id: str) -> str:
     return f"{loop_id}#"
 
 
-encode_state = msgspec.json.Encoder().encode
+encode_state = encode_json
 decode_state = stored_decoder(StepState)
 
 

@@ -9,17 +9,10 @@ from typing import Any, get_args, get_origin
 
 from zapcore.contents import bytes_of, text_of
 from zapcore.files import is_file
-from zapcore.numbers import Amount, number_value, parse_amount, parse_number
+from zapcore.numbers import Amount, number_value, parse_amount, parse_integer, parse_number
 from zapcore.problems import suggest
 from zapcore.times import format_time, parse_time, parse_zone
 from zapcore.values import MISSING, as_text, as_truth, show
-
-
-def _read_integer(value: Any) -> int:
-    number = parse_number(value)
-    if number != number.to_integral_value():
-        raise ValueError(f"{show(value)} is not a whole number.")
-    return int(number)
 
 
 def _read_truth(value: Any) -> bool:
@@ -47,7 +40,7 @@ _KINDS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
     Any: ("any", lambda value: value),
     str: ("text", as_text),
     bytes: ("bytes", _read_bytes),
-    int: ("integer", _read_integer),
+    int: ("integer", parse_integer),
     bool: ("boolean", _read_truth),
     Decimal: ("number", parse_number),
     Amount: ("number", parse_amount),
