@@ -8,6 +8,7 @@ import requests
 from playwright.sync_api import expect
 
 from tests.console.browser import look, open_page
+from tests.support.mock_api import Answer
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.slow
@@ -34,7 +35,7 @@ def edit(page, old, new):
     source.fill(source.input_value().replace(old, new))
 
 
-def test_from_the_first_link_to_a_mended_run(own_stack, gitea):
+def test_from_the_first_link_to_a_mended_run(own_stack, gitea, mock_api):
     stack = own_stack.start()
     repo = gitea.api("POST", "/user/repos", {"name": f"support-{uuid4().hex[:4]}"})["name"]
     with open_page(stack.url) as page:
@@ -47,6 +48,7 @@ def test_from_the_first_link_to_a_mended_run(own_stack, gitea):
         assert titles == [MARKUP, "A sample"]
         approve_a_run(page, stack.first_account())
         replay_many(page, stack.first_account())
+        confirm_a_run(page, stack.first_account(), mock_api)
         visit_the_rest(page)
         disconnect(page)
         the_policy_stops_inline_code(page)
@@ -216,6 +218,21 @@ def replay_many(page, api):
     press(page, "Replay them all")
     expect(page.locator("h1")).to_have_text("1,019 runs replayed")
     assert {run["status"] for run in api.finished_runs(zap, 1020, timeout=180)} == {"completed"}
+
+
+def confirm_a_run(page, api, mock_api):
+    step = {"id": "invoice", "app": "http", "action": "request"}
+    step["input"] = {"url": mock_api.on("POST", "/invoices", Answer(504)), "json": {}}
+    zap = api.start_zap({"name": "Invoices", "steps": [step]})
+    requests.post(zap["hook_url"], json=[{}, {}]).raise_for_status()
+    eventually(lambda: [run["status"] for run in api.runs(zap)] == ["held"] * 2, timeout=60)
+    follow(page, "History")
+    follow(page, "Unknown outcomes")
+    look(page, "unknown-outcomes")
+    page.get_by_label("Tick every run").check()
+    press(page, "It happened, go on")
+    sees(page, "Runs confirmed: 2.")
+    assert {run["status"] for run in api.finished_runs(zap, 2)} == {"completed"}
 
 
 def visit_the_rest(page):

@@ -152,3 +152,20 @@ def test_the_replay_command_reaches_the_running_worker(api, stack, mock_api):
     options = ["--account=1", f"--zap={zap['workflow_id']}", '--input={"json": {"n": 2}}']
     assert json.loads(stack.run("replay", *options).stdout)["replayed"] == 1
     assert (api.finished_runs(zap)[0]["status"], mock_api.calls[1].json) == ("completed", {"n": 2})
+
+
+def test_a_write_behind_a_gateway_timeout_is_sent_once_reported_and_confirmed(api, mock_api):
+    create, tell = mock_api.on("POST", "/create", Answer(504)), mock_api.on("POST", "/tell")
+    steps = [send("create", create, json={}), send("tell", tell, json="{{steps.create.body}}")]
+    zap = api.start_zap({"steps": steps})
+    requests.post(zap["hook_url"], json={}, timeout=60).raise_for_status()
+
+    def notice():
+        notices = api.call("GET", "/notifications")["results"]
+        return next((each for each in notices if each["workflow_id"] == zap["workflow_id"]), None)
+
+    told = eventually(notice, timeout=60)
+    assert told["kind"] == "outcome_unknown"
+    api.call("POST", f"/executions/{told['execution_id']}/confirm", {"output": {"body": [7]}})
+    assert [run["status"] for run in api.finished_runs(zap)] == ["completed"]
+    assert [call.json for call in mock_api.calls] == [{}, [7]]

@@ -8,6 +8,7 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import Notification
 from apps.runs.guards.alarms import report_holds
 from apps.runs.guards.stuck import report_delays, report_unknown_outcomes
+from apps.runs.models import RunStep
 from apps.runs.recovery.control import confirm_run
 from tests.factories import CATCH, ZapFactory
 from tests.runs.test_unknown_outcomes import LOST, replaying_zap
@@ -112,3 +113,14 @@ def test_a_larger_quota_that_is_used_up_too_is_reported_again(engine, app):
     plans._fresh.clear()
     engine.pass_time(1)
     assert (len(app.calls), [each.kind for each in told(report_delays)]) == (2, ["quota_reached"])
+
+
+@pytest.mark.parametrize(
+    ("report", "outcome"), [(report_unknown_outcomes, LOST), (report_delays, Retry("Down."))]
+)
+def test_a_run_that_cannot_be_read_spares_other_zaps_their_notices(engine, app, report, outcome):
+    app.script["a"] = [outcome] * 3
+    zaps = [ZapFactory(steps=[post("a", retry={"delay": "1h"})]) for _ in range(3)]
+    runs = [engine.run(zap) for zap in zaps]
+    RunStep.objects.filter(run_id=runs[1].execution_id).update(state=b'{"awaits":"')
+    assert {each.zap_id for each in told(report, 6)} == {zaps[0].pk, zaps[2].pk}

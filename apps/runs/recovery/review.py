@@ -115,6 +115,6 @@ def store(reviews: Sequence[Review]) -> None:
 
 def _callers(run: Run) -> Iterator[tuple[Plan, str]]:
     runs = Run.objects.filter(account_id=run.account_id).defer("event")
-    while run.parent_step and (parent := runs.filter(id=run.parent_id).first()):
+    while run.parent_id and run.parent_step and (parent := runs.filter(id=run.parent_id).first()):
         yield load_plan(parent.version_id), run.parent_step.partition("/")[0]
         run = parent

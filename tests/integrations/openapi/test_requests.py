@@ -245,3 +245,9 @@ def test_a_subtype_narrows_the_choices_that_it_inherits():
 def test_text_cannot_close_the_quotes_around_it_in_a_path():
     document = spec({"parameters": [parameter("q", "path")]}, path="/search(q='{q}')")
     assert sent(document, {"q": "O'Hara"}).url == f"{SERVER}/search(q='O%27%27Hara')"
+
+
+def test_a_write_is_repeated_only_if_the_spec_names_an_idempotency_key():
+    keyed = spec({"parameters": [parameter("Idempotency-Key", "header")]})
+    assert load(keyed)[0].actions["act"].idempotent == "1h"
+    assert load(spec({"parameters": []}))[0].actions["act"].idempotent is None

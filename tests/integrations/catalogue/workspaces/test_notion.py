@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.integrations.catalogue.notion.values import id_in, rich_text
+from tests.support.mock_api import Answer
 from tests.support.stand_ins.workspaces import Notion
 from tests.triggers.polling.driving import check
 from tests.triggers.polling.sources import triggers_of
-from zapcore.outcomes import Done
+from zapcore.outcomes import FOR_EVER, Done
 
 
 @pytest.fixture
@@ -81,3 +82,17 @@ def test_text_is_cut_between_characters(length, tail):
 )
 def test_a_link_gives_the_id_of_what_it_shows(link):
     assert id_in(link) == Notion.DATABASE
+
+
+@pytest.mark.parametrize(
+    ("lines", "lost", "seconds"), [(1, "/pages", FOR_EVER), (150, "/children", 0)]
+)
+def test_an_upsert_is_repeated_unless_its_page_could_be_left_half_written(
+    user, notion, monkeypatch, lines, lost, seconds
+):
+    answer = notion.answer
+    monkeypatch.setattr(
+        notion, "answer", lambda call: Answer(504) if call.path.endswith(lost) else answer(call)
+    )
+    item = {"database": notion.SOURCE, "title": "Plan", "content": "A line\n\n" * lines}
+    assert user.step("upsert_item", item | {"match": "Name"}).repeatable_for == seconds
