@@ -90,9 +90,12 @@ def test_a_link_gives_the_id_of_what_it_shows(link):
 def test_an_upsert_is_repeated_unless_its_page_could_be_left_half_written(
     user, notion, monkeypatch, lines, lost, seconds
 ):
-    answer = notion.answer
-    monkeypatch.setattr(
-        notion, "answer", lambda call: Answer(504) if call.path.endswith(lost) else answer(call)
-    )
+    def answer(call, usual=notion.answer):
+        if call.path.endswith("/query"):
+            return {"results": []}
+        return Answer(504) if call.path.endswith(lost) else usual(call)
+
+    monkeypatch.setattr(notion, "answer", answer)
     item = {"database": notion.SOURCE, "title": "Plan", "content": "A line\n\n" * lines}
-    assert user.step("upsert_item", item | {"match": "Name"}).repeatable_for == seconds
+    outcome = user.step("upsert_item", item | {"match": "Name"})
+    assert ("504" in outcome.message, outcome.repeatable_for) == (True, seconds)
