@@ -129,6 +129,9 @@ def _action_faults(action: Action) -> Faults:
     code = action.inputs.get("code", Field())
     if action.script and (action.find or not (code.type == "python" and code.required)):
         yield "script", "This needs a required input `code` of type python, and no `find`."
+    for name, field in action.inputs.items():
+        if field.escape_if and action.inputs.get(field.escape_if, Field()).type != "boolean":
+            yield f"inputs.{name}.escape_if", "This must name a boolean input."
     if isinstance(action.update, Update):
         yield from _update_faults(action.inputs, action.update)
     yield from _sample_faults(action)

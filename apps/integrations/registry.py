@@ -103,7 +103,8 @@ class Registry:
         except Invalid as error:
             problems += problems_under("input", error)
         with _input_problems(problems):
-            template = compile_input(input, _escapes(spec, input), required, literal)
+            switches = {name: it.escape_if for name, it in spec.inputs.items() if it.escape_if}
+            template = compile_input(input, _escapes(spec, input), required, literal, switches)
         return ActionTerms(template, spec.billed, spec.uncertain)
 
     def _app(self, key: str, kind: Kind, name: str, input: dict[str, Any]) -> App:

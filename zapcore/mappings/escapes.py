@@ -11,6 +11,8 @@ from zapcore.contents import dump_contents
 from zapcore.formatter.cells import defuse_cell
 from zapcore.jsonio import dumps
 from zapcore.mappings.budget import MappingError
+from zapcore.mappings.links import is_safe_link
+from zapcore.mappings.markdown import COMMONMARK, DISCORD, GITHUB, JOINER, Dialect, without_closing
 from zapcore.numbers import plain_number
 from zapcore.values import MISSING, as_text, show
 
@@ -23,6 +25,8 @@ class Escape:
     within: Callable[[str], Write]
     # For the text in a value that is one whole mapping. None where that is the whole document.
     whole: Write | None = None
+    # In place of `within`, where the author's text after the mapping matters too.
+    between: Callable[[str, str], Write] | None = None
 
 
 PLACEHOLDER = "\ufffc"
@@ -32,17 +36,12 @@ _CLOSED_STRING = re.compile(r'"(?>(?:[^"\\]|\\.)*)"')
 _LINE_BREAKS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]+")
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LINK_ATTRIBUTE = re.compile(r"""\s(?:href|src|action)\s*=\s*["']([^"']*)$""", re.IGNORECASE)
-_BARE_URL = re.compile(
-    r"((?<![^\s(])https?://[a-zA-Z0-9][a-zA-Z0-9.:-]*+(?:[/?][^\s<>\[\]`|*\\]*)?)"
-)
-_MENTION = re.compile(r"(?<![a-zA-Z0-9])@(?=[a-zA-Z0-9])|#(?=[0-9])")
 _OPEN_QUERY = re.compile(r'"query"\s*:\s*"((?:[^"\\]|\\.)*+)\Z', re.DOTALL)
 _GRAPHQL = re.compile(r"\s*(?:(?:query|mutation)\b\s*\w*\s*[({]|\{\s*\w+\s*[({])")
 # Strings and comments that have ended. One that has not is kept, to the end of the text.
 _GRAPHQL_CLOSED = re.compile(
     r'''(?s)"""(?:\\"""|(?!""").)*+"""|"(?!"")(?:[^"\\]|\\.)*+"|#[^\n]*+\n|(".*)'''
 )
-_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):")
 
 
 def _everywhere(write: Write) -> Escape:
@@ -80,20 +79,26 @@ def _within_slack(before: str) -> Write:
     return _slack_target if before.rstrip(PLACEHOLDER).endswith("<") else _slack
 
 
-def _around_urls(write: Write) -> Write:
-    """A backslash in a bare web address would become part of the link."""
-    return lambda value: "".join(
-        part if position % 2 else write(part)
-        for position, part in enumerate(_BARE_URL.split(as_text(value)))
-    )
+def member_escape(escape: str | None, key: Any, holder: dict[Any, Any]) -> str | None:
+    """Only some of a Slack block is in Slack's markup."""
+    if escape != "slack" or not isinstance(holder[key], str):
+        return escape
+    if key in ("url", "image_url", "value", "action_id", "block_id"):
+        return "url" if key.endswith("url") else None
+    return "commonmark" if holder.get("type") == "markdown" else escape
 
 
-_markdown = _backslash("\\*_~`|<>[]#")
+def _markdown(dialect: Dialect) -> Escape:
+    def between(before: str, after: str) -> Write:
+        convert = dialect.between(before, after)
+        return lambda value: convert(as_text(value))
+
+    return Escape(lambda before: between(before, ""), dialect.plain, between)
 
 
-def _github(value: Any) -> str:
-    """GitHub finds mentions in the rendered text, so only a word joiner stops one."""
-    return _markdown(_MENTION.sub("\\g<0>\u2060", as_text(value).replace("&", "&amp;")))
+def _tag(value: Any) -> str:
+    """ntfy splits tags at commas, after it has decoded any `=?…?=`, and has no escape."""
+    return _header(value).replace(",", "\uff0c").replace("=?", f"={JOINER}?")
 
 
 def write_json(value: Any) -> str:
@@ -162,9 +167,7 @@ def _html_bare_attribute(value: Any) -> str:
 
 
 def _html_link(value: Any) -> str:
-    scheme = _SCHEME.match(re.sub(r"[\x00-\x20]", "", as_text(value)).lower())
-    is_safe = scheme is None or scheme[1] in ("http", "https", "mailto", "tel", "cid")
-    return _html(value) if is_safe else "about:invalid"
+    return _html(value) if is_safe_link(as_text(value)) else "about:invalid"
 
 
 def _unicode_escaped(text: str, characters: str) -> str:
@@ -225,6 +228,21 @@ def _within_query(before: str) -> Write:
     return _query_text if _open_quote(_BACKSLASHED.sub("", before)) else _query_term
 
 
+def _within_gmail(before: str) -> Write:
+    """Gmail has no escape for a quote, and ignores punctuation in a phrase."""
+    is_quoted = before.count('"') % 2 == 1
+    is_operand = before.removesuffix('"').endswith(":")
+
+    def write(value: Any) -> str:
+        text = " ".join(re.sub('["\u201c-\u201f]', " ", as_text(value)).split())
+        if is_operand and not text:
+            raise MappingError("A term of the search is blank, so it could find any message.")
+        is_word = re.fullmatch(r"(?!(?:OR|AND|AROUND)$)\w[\w.@+/-]*", text)
+        return text if is_quoted or is_word or not text else f'"{text}"'
+
+    return write
+
+
 def _is_one_address(text: str) -> bool:
     bare = _CLOSED_STRING.sub("", text)
     return bare.count("@") <= 1 and not re.search(r'[,;:"()\\]', bare)
@@ -274,11 +292,15 @@ ESCAPES = {
     "xml": Escape(_within_xml),
     "form": Escape(lambda before: _form),
     "slack": Escape(_within_slack, _slack),
-    "markdown": _everywhere(_around_urls(_markdown)),
-    "github": _everywhere(_around_urls(_github)),
+    "markdown": _markdown(DISCORD),
+    "commonmark": _markdown(COMMONMARK),
+    "github": _markdown(GITHUB),
+    "issue_title": _everywhere(lambda value: without_closing(as_text(value))),
+    "tag": _everywhere(_tag),
     "markdown_v2": _everywhere(_backslash("\\_*[]()~`>#+-=|{}.!")),
     "cell": Escape(_within_cell, _cell),
     "query": Escape(_within_query),
+    "gmail": Escape(_within_gmail),
     "csv": Escape(lambda before: as_text),  # tables.py does these two, a whole cell at a time
     "tsv": Escape(lambda before: as_text),
     "graphql": Escape(_within_graphql),
@@ -289,9 +311,10 @@ ESCAPES = {
 _BY_SUBTYPE = {
     **dict.fromkeys(("json", "json-seq", "jsonl", "jsonlines", "ndjson"), "json"),
     **dict.fromkeys(("", "plain", "octet-stream")),
-    **{name: name for name in ("csv", "graphql", "html", "markdown", "tsv", "xml")},
+    **{name: name for name in ("csv", "graphql", "html", "tsv", "xml")},
     "comma-separated-values": "csv",
     "tab-separated-values": "tsv",
+    "markdown": "commonmark",
     "www-form-urlencoded": "form",
 }
 

@@ -15,6 +15,7 @@ from zapcore.mappings.escapes import (
     Write,
     before_address,
     is_graphql,
+    member_escape,
     write_graphql_word,
     write_json,
 )
@@ -23,7 +24,7 @@ from zapcore.mappings.paths import Keys
 from zapcore.mappings.tables import compile_table
 from zapcore.mappings.urls import compile_url
 from zapcore.problems import join_field
-from zapcore.values import MISSING, as_text
+from zapcore.values import MISSING, as_text, as_truth
 
 _MOST_MAPPINGS_IN_TEXT = 1000
 _MOST_SCANNED = 50_000_000  # finding where a mapping lands reads all the text before it
@@ -86,17 +87,34 @@ def compile_input(
     escapes: abc.Mapping[str, str | None] | None = None,
     required: abc.Collection[str] = (),
     literal: abc.Collection[str] = (),
+    switches: abc.Mapping[str, str] | None = None,
 ) -> Template:
-    """A step's input. `required` keys fail when missing; `literal` ones are never mapped."""
+    """A step's input. `required` keys fail when missing; `literal` ones are never mapped.
+
+    A key of `switches` is escaped only if the input that it names there is true.
+    """
     compiler = _Compiler()
     members: list[_Member] = []
     for key, value in values.items():
         escape = escapes.get(key) if escapes else None
         evaluate = None if key in literal else compiler.value(value, key, escape)
+        if evaluate and switches and key in switches:
+            evaluate = _switched(values.get(switches[key]), evaluate, value, key)
         if evaluate and key in required and isinstance(value, str):
             evaluate = _required(key, evaluate)
         members.append((key, evaluate, value))
     return replace(compiler.finish(_object(members), values), inputs=tuple(members))
+
+
+def _switched(switch: Any, escaped: Evaluate, value: Any, key: str) -> Evaluate:
+    aside = _Compiler()  # or references and problems would be noted twice
+    read, plain = aside.value(switch, key, None), aside.value(value, key, None) or escaped
+
+    def render(context: Any, budget: Budget) -> Any:
+        is_on = as_truth(read(context, Budget()) if read else switch)
+        return (escaped if is_on else plain)(context, budget)
+
+    return render
 
 
 class _Compiler:
@@ -132,6 +150,7 @@ class _Compiler:
                 inner = join_field(field, key)
                 mapped_key = self.text(key, inner, escape if escape == "header" else None)
                 own = "graphql" if inner == "json.query" and is_graphql(member) else escape
+                own = member_escape(own, key, value)
                 members.append((mapped_key or key, self.value(member, inner, own), member))
             is_mapped = any(callable(key) for key, _, _ in members)
             return _object_with_mapped_keys(members) if is_mapped else _object(members)
@@ -199,6 +218,8 @@ def _text(literals: list[str], mappings: list[Mapping], escape: str | None) -> E
         write = ESCAPES[escape].within(before) if escape else as_text
         if _is_escaped(mapping, escape):
             write = as_text
+        elif escape and (between := ESCAPES[escape].between):
+            write = between(before, PLACEHOLDER.join(literals[len(parts) + 1 :]))
         elif escape == "address":
             write = before_address(write, "".join(literals[len(parts) + 1 :]))
         elif write in (write_json, write_graphql_word) and "json_value" in mapping.escaped_for:

@@ -36,4 +36,5 @@ class Field(Part, frozen=True, kw_only=True):
     choices: list[Any] | None = None  # the only values allowed
     choices_from: Name | None = None  # one of the app's `choices`; other values are allowed too
     escape: str | None = None  # how text that a Zap maps into this input is escaped
+    escape_if: Name | None = None  # a boolean input without which the text is not markup
     literal: bool = False  # `{{ }}` in this input is plain text

@@ -1,5 +1,9 @@
 """The gitea and ntfy apps against the real programs."""
 
+import html
+import re
+from urllib.parse import unquote
+
 import pytest
 import requests
 
@@ -131,3 +135,68 @@ def test_every_ntfy_action_and_poll(user, tmp_path):
             b"%PDF\xff\x00",
         )
         assert source.fetch(user.caller(), cursor=first.cursor).keys == [sent["id"]]
+
+
+def test_mapped_text_is_only_text_on_gitea(user, gitea, token):
+    repo, path = {"owner": gitea.username, "repo": "text"}, f"/repos/{gitea.username}/text"
+    gitea.api("POST", "/user/repos", {"name": "text", "auto_init": True, "default_branch": "main"})
+    gitea.api("POST", f"{path}/contents/a.txt", {"content": "YQ==", "new_branch": "fix"})
+    target = gitea.api("POST", f"{path}/issues", {"title": "Target", "body": "Kept"})
+    ann = {"username": "ann", "email": "ann@example.com", "password": "ann-password"}
+    gitea.api("POST", "/admin/users", ann)
+    user.connect("gitea", base_url=gitea.url, token=token)
+    text = (
+        f"---\ntitle: a\n---\n@ann (@ann) https://x.test/(@ann) #1 !1 {gitea.username}/text#1\n"
+        "**b** _i_ ~~s~~ `c` <b>h</b> &amp; [l](x) ![i](y) [[wiki]] $x$ $$y$$ :smile: \\(z\\)\n"
+        "- [ ] task\n1. one\n# h\n> [!NOTE]\n\n    code_a\n\na | b\n:- | -\nline\n===\n[^1]"
+    )
+
+    def do(action, text, **input):
+        return user.step(action, repo | input, {"text": text}).output
+
+    def rendered(body):
+        form = {"text": body, "mode": "comment", "context": f"/{gitea.username}/text"}
+        auth = (gitea.username, gitea.password)
+        return requests.post(f"{gitea.url}/api/v1/markup", json=form, auth=auth, timeout=60).text
+
+    def effects():
+        events = gitea.api("GET", f"{path}/issues/1/timeline") or []
+        mentions = gitea.api("GET", f"{path}/issues?mentioned_by=ann")
+        return [event["ref_action"] for event in events], len(mentions)
+
+    page = rendered(do("create_issue", text, title="Plain", body="{{trigger.text}}")["body"])
+    assert set(re.findall(r"<(\w+)", page)) <= {"p", "br", "a"}
+    assert [to for to in re.findall('href="(.*?)"', page) if "//x.test/" not in to] == []
+    seen = html.unescape(re.sub("<.*?>|\u2060", "", page))
+    assert seen.split() == text.split()
+    do("create_comment", text, number=2, body="```\n{{trigger.text}}\n```")
+    do("update_issue", " ", number=2, title="{{trigger.text}}", body="{{trigger.text}}")
+    assert "task" in gitea.api("GET", f"{path}/issues/2")["body"]
+    assert do("update_issue", "", number=2, clear=["body"])["body"] == ""
+    assert effects() == ([], 0)
+
+    both = {"title": "{{trigger.text}}", "body": "{{trigger.text}}"}
+    pull = do("create_pull_request", f"Fixes {target['html_url']}", head="fix", base="main", **both)
+    do("update_issue", "Fixes #1", number=pull["number"], **both)
+    assert "closes" not in effects()[0]
+    do("update_issue", "Fixes #1 @ann", number=pull["number"], body="{{trigger.text | raw}}")
+    do("create_comment", "@ann", number=2, body="{{trigger.text | raw}}")
+    assert "closes" in effects()[0]
+    assert effects()[1]
+
+
+def test_mapped_text_is_only_text_on_ntfy(user, tmp_path):
+    options = [f"--attachment-cache-dir={tmp_path / 'files'}", "--base-url=http://127.0.0.1"]
+    text = r"=?utf-8?q?a=2Cb?= C:\new, *skull* {{.x}}"
+    with running_ntfy(tmp_path, *options) as ntfy:
+        user.connect("ntfy", base_url=ntfy.url)
+        trigger = {"x": text, "file": user.files.save(File("a.bin", "image/png", b"\xff"))}
+        input = {"topic": "text", "message": "{{trigger.x}}", "title": "{{trigger.x}}"}
+        more = {"tags": ["{{trigger.x}}"], "click": "https://x.test/?q={{trigger.x}}"}
+        sent = user.step("publish", input | more, trigger).output
+        assert (sent["message"], sent["title"], len(sent["tags"])) == (text, text, 1)
+        assert unquote(sent["click"]) == f"https://x.test/?q={text}" != sent["click"]
+        sent = user.step("publish", input | {"markdown": True}, trigger).output
+        assert (sent["content_type"], r"\*skull\*" in sent["message"]) == ("text/markdown", True)
+        sent = user.step("publish_file", input | {"file": "{{trigger.file}}"}, trigger).output
+        assert (sent["message"].replace("\u2060", ""), sent["title"]) == (text, text)

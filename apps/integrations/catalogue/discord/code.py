@@ -85,7 +85,10 @@ def _message(input: dict[str, Any]) -> dict[str, Any]:
     embed = _filled({name: input.get(f"embed_{name}") for name in ("title", "description", "url")})
     if image := input.get("embed_image"):
         embed["image"] = {"url": image}
-    message = _filled({"content": input.get("content"), "embeds": embed and [embed]})
+    content = input.get("content") or ""
+    if not input.get("notify_everyone"):  # so mapped text needs no guard against that
+        content = content.replace("@\u2060", "@")
+    message = _filled({"content": content, "embeds": embed and [embed]})
     if not (message or input.get("file")):
         raise FailError("The message is empty. Give it content, an embed or a file.")
     allowed = {

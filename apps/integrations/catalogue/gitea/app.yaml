@@ -196,7 +196,9 @@ actions:
     inputs: &new_issue
       <<: *repository
       title: {required: true, max_length: 255}
-      body: {help: Markdown.}
+      body: &body
+        escape: github
+        help: "Markdown. Mapped text is plain and notifies nobody, unless its mapping ends with `| raw`."
       assignees: {type: list, help: User names.}
       due_date: {type: datetime}
     request:
@@ -219,8 +221,8 @@ actions:
       <<: &one_issue
         <<: *repository
         number: {type: integer, required: true, help: Of the issue or pull request.}
-      title: {max_length: 255}
-      body: {help: Markdown.}
+      title: {max_length: 255, escape: issue_title}
+      body: *body
       state: {choices: [open, closed]}
     request:
       method: PATCH
@@ -233,7 +235,7 @@ actions:
   create_comment:
     name: Comment on an issue or pull request
     idempotent: false
-    inputs: {<<: *one_issue, body: {required: true, help: Markdown.}}
+    inputs: {<<: *one_issue, body: {<<: *body, required: true}}
     request:
       method: POST
       url: /repos/{{input.owner}}/{{input.repo}}/issues/{{input.number}}/comments
@@ -260,10 +262,10 @@ actions:
     idempotent: false
     inputs:
       <<: *repository
-      title: {required: true, max_length: 255}
+      title: {required: true, max_length: 255, escape: issue_title}
       head: {required: true, help: The branch with the changes.}
       base: {required: true, help: The branch to merge them into.}
-      body: {help: Markdown.}
+      body: *body
     request:
       method: POST
       url: /repos/{{input.owner}}/{{input.repo}}/pulls

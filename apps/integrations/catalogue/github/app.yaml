@@ -351,7 +351,7 @@ actions:
       <<: &one_issue
         <<: *repository
         number: {type: integer, required: true, help: Of the issue or pull request.}
-      title: {max_length: 256}
+      title: {max_length: 256, escape: issue_title}
       body: *body
       state: {choices: [open, closed]}
       state_reason: {choices: [completed, not_planned]}
@@ -397,7 +397,7 @@ actions:
     idempotent: false
     inputs:
       <<: *repository
-      title: *title
+      title: {<<: *title, escape: issue_title}
       head: {required: true, choices_from: branches, help: The branch with the changes.}
       base: {required: true, choices_from: branches, help: The branch to merge them into.}
       body: *body

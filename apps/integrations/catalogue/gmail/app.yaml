@@ -160,7 +160,7 @@ actions:
     name: Find an email
     description: The newest that matches.
     inputs:
-      query: {required: true, escape: query, help: As in Gmail's search box.}
+      query: {required: true, escape: gmail, help: As in Gmail's search box.}
     code: find_message
     find: {}
     sample: &found {<<: *message, found: true}

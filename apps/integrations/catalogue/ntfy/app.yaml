@@ -53,19 +53,20 @@ actions:
     idempotent: false
     inputs:
       topic: *topic
-      message: {required: true}
+      message: {required: true, escape: commonmark, escape_if: markdown}
       title: {}
       priority: {type: integer, choices: [1, 2, 3, 4, 5], help: From 1 (quiet) to 5 (urgent).}
-      tags: {type: list}
-      click: {help: A URL to open when the notification is tapped.}
-      markdown: {type: boolean}
+      tags: {type: list, escape: tag, help: Mapped text gives one tag. Map a list for several.}
+      click: {escape: url, help: A URL to open when the notification is tapped.}
+      markdown: {type: boolean, help: "The message is Markdown. Mapped text is plain, unless its mapping ends with `| raw`."}
     request:
       method: POST
       url: /
       json:
         topic: "{{input.topic}}"
         message: "{{input.message}}"
-        title: "{{input.title}}"
+        # ntfy decodes RFC 2047 words in a title, so what would begin one is sent as one.
+        title: '{{input.title | replace("=?", "=?utf-8?q?=3D=3F?=")}}'
         priority: "{{input.priority}}"
         tags: "{{input.tags}}"
         click: "{{input.click}}"
@@ -85,7 +86,11 @@ actions:
     request:
       method: PUT
       url: /{{input.topic}}
-      query: {filename: "{{input.file.name}}", message: "{{input.message}}", title: "{{input.title}}"}
+      query:
+        filename: "{{input.file.name}}"
+        # Here ntfy reads a backslash and an n as a line break, unless a word joiner parts them.
+        message: '{{input.message | replace("\\n", "\\\u2060n")}}'
+        title: "{{input.title}}"
       body: "{{input.file}}"
     outputs: {<<: *message_fields, attachment.url: {type: url}}
     sample: {<<: *message, attachment: {name: report.pdf, url: "https://ntfy.example/file/hwQ2.pdf"}}

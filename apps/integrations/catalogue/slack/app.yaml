@@ -377,7 +377,7 @@ actions:
         required: true
         escape: slack
         max_length: 50
-        help: "Block Kit. Mapped text is escaped, so end a mapping with `| raw` in a `url`."
+        help: "Block Kit. Mapped text cannot mention anyone or disguise a link."
       text: {<<: *text, help: What a notification shows.}
       thread_ts: *ts
     code: send_blocks

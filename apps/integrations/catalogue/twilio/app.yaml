@@ -221,7 +221,7 @@ actions:
     name: Find the latest message from a number
     inputs:
       from: {required: true, pattern: ".*[0-9].*"}
-      to: {choices_from: numbers}
+      to: {choices_from: numbers, narrows: true}
     request: {url: /Messages.json, query: {From: "{{input.from}}", To: "{{input.to}}", PageSize: 1}}
     find: {items: messages}
     sample: *message

@@ -1,0 +1,132 @@
+"""Writing text into Markdown so that it shows as it is, and mentions, links or closes nothing."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+from urllib.parse import quote
+
+from zapcore.mappings.links import is_safe_link
+
+Convert = Callable[[str], str]
+
+# Apps look for mentions in the rendered text, where only this invisible character stops one.
+JOINER = "\u2060"
+
+_BARE_URL = re.compile(
+    r"((?<![^\s(])https?://[a-zA-Z0-9][a-zA-Z0-9.:-]*+"
+    r"""(?:[/?](?:(?![('"][@#!])[^\s<>\[\]`|*\\])*+)?)"""
+)
+_DELIMITER = re.compile(r"\\.|`+|^[ >]*+~{3,}|\n", re.MULTILINE)
+_ADDRESS_START = re.compile(r"(?:\]\(|<)\Z")
+_IN_ADDRESS = re.compile(r"(?:\]\(|https?://)[^\s()<>]*+\Z")
+_LONGEST_ADDRESS = 500  # of the author's part
+_TAG = re.compile(r"<[a-zA-Z]+[\s>]")
+_INLINE = r"[\\*_~`|<>\[\]#]"
+# At a line's start: the mark of a list, or of a rule or an underlined heading.
+_BLOCK = r"^[ \t]*+(?:[0-9]{1,9}(?=[.)](?!\S))|(?=[-+](?!\S)|[-=][-= \t]*+\r?$|:-))"
+_EVERYONE = re.compile(r"@(?=everyone|here)")
+_REFERENCE = re.compile(
+    r"(?<![a-zA-Z0-9])@(?=[\w-]|\Z)|[#!](?=[0-9])|\b(?i:gh)(?=-[0-9])"
+    r"|(?<![\w:]):(?=(?:[a-z][\w+-]{0,60}|[+-]1|100|1234):)"  # which would be an emoji
+    r"|\[(?=\[)"  # or a link to a wiki
+)
+_CLOSING = re.compile(
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?)"
+    r"(?=:?\s++(?:[\w./-]{0,140}[#!][0-9]|gh-[0-9]|https?://))",
+    re.IGNORECASE,
+)
+
+
+def without_closing(text: str) -> str:
+    """In a pull request, `fixes` before an issue's number or address would close that issue."""
+    return _CLOSING.sub(rf"\g<0>{JOINER}", text)
+
+
+def _without_references(text: str) -> str:
+    return _REFERENCE.sub(rf"\g<0>{JOINER}", text).replace("&", "&amp;")
+
+
+class Dialect(NamedTuple):
+    marks: re.Pattern[str]  # the last character of each match is escaped
+    is_commonmark: bool  # so it has entities, HTML, tables and indented code
+    defuse: Convert = str
+
+    def plain(self, text: str, mark: Convert = "\\{}".format) -> str:
+        """A backslash in a bare web address would become part of the link."""
+        parts = _BARE_URL.split(without_closing(text) if self is GITHUB else text)
+        for position in range(0, len(parts), 2):
+            defused = self.defuse(parts[position])
+            parts[position] = self.marks.sub(lambda it: it[0][:-1] + mark(it[0][-1]), defused)
+        text = "".join(parts)
+        # Indented, a line would be code, and show its backslashes.
+        if self.is_commonmark and text.strip():
+            return re.sub(r"(?m)^(?=[ \t]{4}|[ ]*\t)[ \t](?=[ \t]*+(?:\S|\Z))", _entity_of, text)
+        return text
+
+    def between(self, before: str, after: str) -> Convert:
+        """Given the author's text on either side of a mapping."""
+        line = before.rpartition("\n")[2]
+        in_table = self.is_commonmark and line.lstrip().startswith("|")
+        opener, is_on_this_line = _open_code(before)
+        if len(opener) >= 3 and opener in after and not (self.is_commonmark and is_on_this_line):
+            return lambda text: _fenced(text, opener[0], line[: len(line) - len(line.lstrip(" >"))])
+        if opener and re.search(f"(?<!`){opener}(?!`)", after.partition("\n")[0]):
+            return lambda text: _spanned(text.replace("|", r"\|") if in_table else text, opener)
+        if _ADDRESS_START.search(line) and after.startswith(">" if line[-1] == "<" else (")", " ")):
+            return _address
+        if _IN_ADDRESS.search(line[-_LONGEST_ADDRESS:]):
+            return _address if line.endswith("](") else lambda text: quote(text, safe="/")
+        # A backslash escapes nothing in HTML, nor a backtick that would pair with a stray one.
+        if self.is_commonmark and (opener or _TAG.search(before)):
+            return lambda text: self.plain(text, _entity).replace('"', "&quot;")
+        if in_table:
+            return lambda text: " ".join(self.plain(text).splitlines())
+        return self.plain
+
+
+_MARKS = f"(?m){_BLOCK}.|{_INLINE}"
+_MATH = r"\$(?![0-9])"
+DISCORD = Dialect(re.compile(_MARKS), False, lambda text: _EVERYONE.sub(f"@{JOINER}", text))
+COMMONMARK = Dialect(re.compile(rf"{_MARKS}|&(?=#?\w{{1,32}};)"), True)
+GITHUB = Dialect(re.compile(f"{_MARKS}|{_MATH}"), True, _without_references)
+
+
+def _entity(character: str) -> str:
+    return f"&#{ord(character)};"
+
+
+def _entity_of(found: re.Match[str]) -> str:
+    return _entity(found[0])
+
+
+def _open_code(before: str) -> tuple[str, bool]:
+    """The marks that began the code in which this text ends, and whether on its last line."""
+    opener, is_on_this_line = "", False
+    for found in _DELIMITER.finditer(before):
+        token = found[0].lstrip(" >")
+        if token == "\n":
+            opener, is_on_this_line = opener if len(opener) >= 3 else "", False
+        elif not opener and token[0] != "\\":
+            opener, is_on_this_line = token, True
+        elif token.lstrip("\\") == opener or (len(opener) >= 3 and token.startswith(opener)):
+            opener = ""
+    return opener, is_on_this_line
+
+
+def _fenced(text: str, mark: str, margin: str) -> str:
+    """Nothing is markup here but another fence, or a line that leaves the list or quotation."""
+    text = re.sub(f"{mark}{{3,}}|{mark}+\\Z", lambda run: JOINER.join(run[0]) + JOINER, text)
+    return re.sub(r"\r\n?|\n", lambda end: end[0] + margin, text)
+
+
+def _spanned(text: str, opener: str) -> str:
+    """Code has no escapes, so it is ended around each backtick."""
+    return re.sub(
+        "`+",
+        lambda run: JOINER + opener + "\\`" * len(run[0]) + JOINER + opener + JOINER,
+        re.sub(r"\r\n?|\n", " ", text),
+    )
+
+
+def _address(text: str) -> str:
+    return quote(text.strip(), safe="/:?#@!$&+,;=%") if is_safe_link(text) else "about:invalid"
