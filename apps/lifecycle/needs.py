@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
-from django.db.models import F, Func, IntegerField, Value
+from django.db.models import F, Func, IntegerField, Q, Value
 
+from apps.accounts.text import storable
 from apps.accounts.variables import get_vars, lock_vars
 from apps.zaps.models import ON, Zap
 from apps.zaps.plans import OutdatedVersion, plan_of
@@ -52,8 +53,7 @@ def _require_vars(plan: Plan, values: dict[str, Any]) -> None:
 def _require_zaps(account_id: int, refs: Collection[str]) -> None:
     zaps = zaps_of(account_id=account_id)
     for ref in sorted(refs):
-        by_id = zaps.filter(pk=parse_id(ref))
-        if not (zaps.filter(key=ref.replace("\0", "")).exists() or by_id.exists()):
+        if not zaps.filter(Q(key=storable(ref)) | Q(pk=parse_id(ref))).exists():
             raise UnmetNeed(
                 f"The Zap cannot be on: it calls {ref!r}, and there is no Zap with that key or id."
             )

@@ -58,7 +58,7 @@ def _perform(
             headers["Zapcore-Chain"] = ",".join(lineage)
         if input.get("paginate"):
             return _read_pages(exchange, input, headers)
-        return exchange.send(input, headers=headers).value
+        return exchange.send(input, headers=headers, downloads=True).value
     if action.find:
         return _search(exchange, action, action.find)
     return _act(exchange, action)

@@ -100,11 +100,7 @@ def _read(value: dict[str, Any], files: FileStore | None) -> File:
 
 
 def _texts(fields: Mapping[str, Any], lists: str) -> list[tuple[str, str]]:
-    pairs = list(_pairs(fields, lists))
-    for name, value in pairs:
-        if is_file(value):
-            raise Invalid(Problem(name, "A file can be sent only in `multipart` or as `body`."))
-    return [(name, as_text(value)) for name, value in pairs]
+    return [(name, as_text(value)) for name, value in _pairs(fields, lists)]
 
 
 def _pairs(fields: Mapping[str, Any], lists: str) -> Iterator[tuple[str, Any]]:

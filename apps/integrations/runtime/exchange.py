@@ -123,8 +123,11 @@ class Exchange:
         *,
         accept: Collection[int] = (),
         headers: dict[str, str] | None = None,
+        downloads: bool = False,
     ) -> Answer:
         reply, reader = self.call(parts, request, accept=accept, headers=headers)
+        if downloads:
+            reader.keep_attachment(reply)
         value = self.read(reply, reader)
         if request.name:
             self.context.setdefault("replies", {})[request.name] = value

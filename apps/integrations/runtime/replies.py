@@ -22,7 +22,7 @@ from zapcore.http import Reply
 from zapcore.http.redirects import STATUSES as REDIRECTS
 from zapcore.origins import origin_of
 from zapcore.outcomes import Fail, Halt, Reconnect, Refresh, Retry, Setback, Throttled
-from zapcore.payloads import Payload, parse_reply
+from zapcore.payloads import Payload, media_type, parse_reply
 from zapcore.times import parse_time
 
 QUOTED_CHARACTERS = 200
@@ -79,6 +79,14 @@ class Reader:
             if is_web_page(body, content_type) and not self._takes_pages():
                 raise self._unreadable(reply, "It is a web page, such as one for signing in.")
         return self._value
+
+    def keep_attachment(self, reply: Reply) -> None:
+        """What a browser would save is a file. Many APIs mark their JSON so, and that is data."""
+        disposition = reply.headers.get("content-disposition")
+        if disposition and self._form == "auto":
+            is_attached = disposition.partition(";")[0].strip().lower() == "attachment"
+            if is_attached and media_type(reply.headers.get("content-type", "")).kind != "json":
+                self._form = "file"
 
     def _takes_pages(self) -> bool:
         accepted = (text for name, text in self.asked.items() if name.lower() == "accept")

@@ -121,7 +121,30 @@ def test_a_file_takes_the_name_that_the_reply_gives_it(get, disposition, name):
 def test_a_file_in_a_form_is_refused(user, mock_api):
     file = user.files.save(File("a.pdf", "application/pdf", PDF))
     outcome = user.step("request", {"url": mock_api.url, "form": {"doc": "{{trigger}}"}}, file)
-    assert outcome == Fail("doc: A file can be sent only in `multipart` or as `body`.")
+    assert outcome.message.startswith("The file a.pdf is not text")
+    assert mock_api.calls == []
+
+
+@pytest.mark.parametrize("content", [b"Zo\xc3\xab\r\n", b"\xef\xbb\xbfa", b"[1]", b""])
+def test_a_text_attachment_is_sent_on_as_a_file(get, send, content):
+    headers = {
+        "Content-Type": "text/plain",
+        "Content-Disposition": "Attachment; filename=notes.txt",
+    }
+    file = get(Answer(body=content, headers=headers)).output["body"]
+    call = send({"multipart": {"doc": "{{trigger}}"}}, file)
+    [received] = parse_body(call.body, call.headers["content-type"]).files
+    assert (received.name, received.content) == ("notes.txt", content)
+
+
+def test_a_text_file_in_a_form_gives_its_text(user, send):
+    file = user.files.save(File("a.txt", "text/plain", b"a b"))
+    assert send({"form": {"doc": "{{trigger}}"}}, file).body == b"doc=a+b"
+
+
+def test_json_that_is_marked_as_an_attachment_is_still_data(get):
+    headers = {"Content-Type": "application/json", "Content-Disposition": "attachment"}
+    assert get(Answer(body=b'{"id": 1}', headers=headers)).output["body"] == {"id": 1}
 
 
 def test_json_served_as_plain_text_is_unchanged(get):
