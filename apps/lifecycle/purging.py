@@ -20,7 +20,7 @@ from apps.connections.services import destroy_credentials
 from apps.integrations.partners.leaving import delete_apps, hand_over_apps
 from apps.integrations.partners.lookup import own_apps
 from apps.lifecycle.zaps import delete_zap
-from apps.runs.guards.notes import forget_notes
+from apps.runs.guards.chain_store import forget_chains
 from apps.runs.models import Archive, ArchivedRun, FinishedRun, Run, Tally, Usage
 from apps.runs.recovery.control import cancel_runs_of
 from apps.runs.retention import cold
@@ -37,7 +37,7 @@ from zapcore.limiter.outages import forget_outages
 _AT_ONCE = 8
 _RUNS = (Run, FinishedRun, ArchivedRun)
 _COUNTS = (Usage, Tally)
-_IN_REDIS = (forget_pace, forget_notes, forget_outages, fairqueue.forget_account)
+_IN_REDIS = (forget_pace, forget_chains, forget_outages, fairqueue.forget_account)
 
 
 def purge_history(*, actor: Actor, scope: Scope, progress: Progress | None = None) -> int:

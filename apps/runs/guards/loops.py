@@ -1,4 +1,4 @@
-"""Pauses a Zap that keeps turning up in the lineage of its own runs."""
+"""Pauses a Zap that feeds itself."""
 
 from uuid import UUID, uuid5
 
@@ -41,6 +41,13 @@ def check_lineage(
             return lineage
         _pause(zap, pauses or LoopPauses(zap_id=zap_id, account_id=account_id), lineage)
         return None
+
+
+def pause_loop(*, zap_id: UUID, lineage: tuple[str, ...]) -> None:
+    with borrowed_connection(), transaction.atomic():
+        if zap := Zap.objects.select_for_update(no_key=True).filter(pk=zap_id).first():
+            pauses = LoopPauses.objects.filter(zap_id=zap_id).first()
+            _pause(zap, pauses or LoopPauses(zap_id=zap_id, account_id=zap.account_id), lineage)
 
 
 def _pause(zap: Zap, pauses: LoopPauses, lineage: tuple[str, ...]) -> None:

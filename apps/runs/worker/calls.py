@@ -12,7 +12,6 @@ from django.db import Error as DatabaseError
 from apps.connections.invoke import NO_DATABASE, Invocation, perform_action
 from apps.runs.actions.base import EngineCall
 from apps.runs.files import RunFiles
-from apps.runs.guards.trail import Trail
 from apps.runs.waits.pausing import pause_for_connection
 from apps.runs.worker.journal import Journal
 from apps.runs.worker.pinning import pin_app_versions
@@ -35,10 +34,10 @@ class Landing(NamedTuple):
 
 
 class Caller:
-    def __init__(self, journal: Journal, trail: Trail) -> None:
+    def __init__(self, journal: Journal, lineage: tuple[str, ...]) -> None:
         lease = self._lease = journal.lease
         self._journal = journal
-        self._trail = trail
+        self._lineage = lineage
         self._app_versions = pin_app_versions(lease)
         self.files = RunFiles(lease.account_id, lease.id)
 
@@ -53,7 +52,7 @@ class Caller:
             input=task.state.input,
             idempotency_key=blake2b(call_name.encode(), digest_size=16).hexdigest(),
             files=self.files,
-            lineage=self._trail.lineage,
+            lineage=self._lineage,
             notes=[],
             version=self._app_versions.get(step.app),
             check_start=self._journal.check_lease,
@@ -84,7 +83,7 @@ class Caller:
             step_name=task.state.name,
             input=task.state.input,
             files=self.files,
-            lineage=self._trail.lineage,
+            lineage=self._lineage,
             parent_id=lease.parent_id,
             has_slot=lease.has_slot,
         )

@@ -16,7 +16,7 @@ from gevent.queue import Empty, SimpleQueue
 from apps.runs.actions import ENGINE_ACTIONS, REPEATABLE, WITH_EFFECTS, perform_reader
 from apps.runs.actions.base import AwaitChild, Result
 from apps.runs.context import make_context
-from apps.runs.guards.trail import Trail
+from apps.runs.guards.loop_check import WHY_HELD, LoopCheck
 from apps.runs.models import Hold
 from apps.runs.waits.approvals import TIMED_OUT, approval_url
 from apps.runs.waits.replies import send_reply
@@ -94,9 +94,9 @@ class Execution:
         event = journal.read_event()
         if event.request is not None and not (lease.writes or lease.rescues or lease.replays):
             metrics.count_hook_start(lease.queued_for)
-        self._trail = Trail(lease.account_id, lease.zap_id, lease.id, self._plan.trigger, event)
-        journal.may_run = not self._trail.is_loop
-        self._caller = Caller(journal, self._trail)
+        self._loop_check = LoopCheck(lease, self._plan, event)
+        journal.may_run = not self._loop_check.is_loop
+        self._caller = Caller(journal, self._loop_check.lineage)
         current_files.set(self._caller.files)
         context = make_context(
             self._plan,
@@ -133,6 +133,12 @@ class Execution:
             elif self._in_flight:
                 journal.save_if_needed(self._in_flight)
                 self._await_landings()
+            elif flow.result is not OPEN and (until := self._loop_check.linger_until) > now:
+                if stopping or until > now + LONGEST_SLEEP:
+                    journal.save("waiting", due_at=until)
+                    return
+                journal.save_if_needed(0)
+                journal.sleep(until - now)
             elif flow.result is not OPEN:
                 endings.finish(journal, self._plan, flow.result)
                 break
@@ -189,7 +195,9 @@ class Execution:
         for task in tasks:
             step = task.step
             assert isinstance(step, Action)
-            if not journal.may_run or (step.billed and not self._reserve_task()):
+            if journal.may_run and (until := self._loop_check.hold_until(step, time.time)):
+                self._land_own(task, time.time(), Throttled(WHY_HELD, until))
+            elif not journal.may_run or (step.billed and not self._reserve_task()):
                 task.state.status = "pending"
                 flow.land(task)
             elif (step.app, step.action) in WITH_EFFECTS:
@@ -243,14 +251,18 @@ class Execution:
         self._journal.progressed |= not isinstance(outcome, Throttled)
         if step.billed and isinstance(outcome, Done):
             self._journal.new_tasks += 1
-            self._trail.note_action(step, task.state.input, outcome.output, began)
+            self._loop_check.note_reply(step, outcome.output, began)
 
     def _read(self, step: Action, task: Task) -> None:
         call = self._caller.engine_call(step, task)
         self._land_own(task, time.time(), perform_reader(call))
         if call.reply:
             self._journal.save_if_needed(self._in_flight)
-            send_reply(run_id=self._lease.id, reply=call.reply)
+            send = partial(send_reply, run_id=self._lease.id, reply=call.reply)
+            if (linger := self._loop_check.linger_until - time.time()) > 0:
+                gevent.spawn_later(linger, send)
+            else:
+                send()
             self._has_replied = True
 
     def _land_own(self, task: Task, began: float, result: Result) -> None:

@@ -1,7 +1,6 @@
 """These walk every model, so a table that is added later fails here until erasing reaches it."""
 
 from itertools import count
-from typing import NamedTuple
 from uuid import uuid4
 
 import pytest
@@ -18,7 +17,7 @@ from apps.lifecycle import purging
 from apps.lifecycle import zaps as lifecycle
 from apps.lifecycle.housekeeping import drop_old_rows
 from apps.runs.dispatch import wait_for_dispatch
-from apps.runs.guards.notes import add_note
+from apps.runs.guards.chain_store import Question, questions
 from apps.triggers.hooks.addresses import hook_url
 from apps.triggers.subscriptions.upkeep import tend_subscriptions
 from apps.zaps.models import Zap
@@ -54,11 +53,6 @@ STAYS = {
 OTHERWISE_FILLED = {"runs.Discard", "admin.LogEntry", "connections.LearnedRate"}
 
 _numbers = count(1)
-
-
-class Note(NamedTuple):
-    keys: set[int]
-    follows_echo: bool = False
 
 
 def fill(model, zap, **given):
@@ -154,7 +148,7 @@ def test_nothing_of_an_erased_account_is_left_anywhere(engine, bucket, redis, ev
     pacing.LearnedRates()._write({share.key: 1})
     pacing.note_trouble(pacing.origin_pace(ACCOUNT_ID, Origin("http", "127.0.0.1", 1, "")), 2**32)
     note_outage(Outage(ACCOUNT_ID, "127.0.0.1:1", 2**32))
-    add_note(ACCOUNT_ID, Note({1}), busy=False)
+    questions.submit(Question(ACCOUNT_ID, ["account"], lambda tracker: None))
     eventually(lambda: len(redis_mentions(redis, str(ACCOUNT_ID))) >= 7)
     assert LearnedRate.objects.exists()
 

@@ -1,0 +1,141 @@
+"""One run's part in the search for loops: it asks before its first write, and reports new ids."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from apps.accounts.plans import terms_of
+from apps.runs.actions import ENGINE_ACTIONS
+from apps.runs.events import StoredEvent
+from apps.runs.guards.chain_store import Question, questions
+from apps.runs.guards.lineage import extend
+from apps.runs.guards.loops import check_lineage, pause_loop
+from apps.runs.guards.tracker import Run, Verdict, places_for
+from apps.runs.worker.leases import Lease
+from zapcore.flow.plan import Action, Plan
+
+WHY_HELD = "It waits a little, to show whether this Zap is in a loop."
+
+_LONGEST_SLEEP = 2.0
+_HOOK_LAG, _RESPONDING_LAG = 30, 1
+_IDS_PER_RUN = 20
+_SAMPLE_PER_SECOND = 10
+_ID_NAMES = ("id", "Id", "ID", "uuid", "guid", "key", "ts", "row")
+_ENVELOPES = ("data", "object", "record", "item", "payload", "event", "result", "resource")
+
+
+class _Sample:
+    """Of a busy Zap that is not under suspicion, only a few runs each second ask."""
+
+    __slots__ = ("asked", "second", "skip_before")
+
+    def __init__(self) -> None:
+        self.asked, self.second, self.skip_before = 0, 0, 0.0
+
+    def skips(self, arrived: float, now: float) -> bool:
+        if int(now) != self.second:
+            self.asked, self.second = 0, int(now)
+        self.asked += 1
+        return self.asked > _SAMPLE_PER_SECOND and arrived < self.skip_before
+
+
+_samples: dict[int, _Sample] = {}  # by version
+_made: set[tuple[int, str]] = set()  # records that the runs which asked have made, by account
+
+
+class LoopCheck:
+    def __init__(self, lease: Lease, plan: Plan, event: StoredEvent) -> None:
+        self._lease, self._plan, self._event = lease, plan, event
+        inherited = event.lineage and check_lineage(
+            account_id=lease.account_id, zap_id=lease.zap_id, lineage=event.lineage
+        )
+        self.is_loop = inherited is None  # and so its Zap is paused
+        self.lineage = extend(inherited or event.lineage, lease.zap_id)
+        # A sender that waits for its run falls silent in a trial too, but not only in a trial.
+        self.linger_until = 0.0
+        self._may_write = plan.trigger.app in ("schedule", "zapcore")  # no app starts these
+        self._run: Run | None = None
+        self._ids = 0
+
+    def hold_until(self, step: Action, clock: Callable[[], float]) -> float | None:
+        """Call it before each step. It sits out a short hold, and gives the end of a long one."""
+        if self._may_write or not _reaches_out(step):
+            return None
+        lease, began = self._lease, clock()
+        if len(_samples) + len(_made) > 50_000:
+            _samples.clear()
+            _made.clear()
+        sample = _samples.get(lease.version_id) or _samples.setdefault(lease.version_id, _Sample())
+        arrived, record = _time_of(lease.id), record_id(self._event.trigger)
+        if sample.skips(arrived, began) and (lease.account_id, record) not in _made:
+            self._may_write = True
+            return None
+        again, run = self._run is not None, self._describe(arrived, record)
+        while True:
+            verdict = self._ask(run, clock, again=again)
+            sample.skip_before, again, now = verdict.skip_before, True, clock()
+            if verdict.looping_zap:
+                pause_loop(zap_id=verdict.looping_zap, lineage=self.lineage)
+                return verdict.hold_until
+            if not verdict.hold_until:
+                self._may_write, self.linger_until = True, verdict.linger and now + verdict.linger
+                return None
+            until = min(verdict.hold_until, now + verdict.ask_again_in)
+            if until > began + _LONGEST_SLEEP or verdict.ask_again_in > _LONGEST_SLEEP:
+                return until
+            time.sleep(max(0, until - now))
+
+    def _describe(self, arrived: float, record: str | None) -> Run:
+        lease, plan = self._lease, self._plan
+        lag: float = _RESPONDING_LAG if plan.responds else _HOOK_LAG
+        if is_polled := self._event.request is None:
+            chosen = 0 if isinstance(plan.trigger.interval, str) else plan.trigger.interval or 0
+            lag = max(lag, 2.5 * max(chosen, terms_of(lease.account_id).poll_interval))
+        self._run = Run(
+            lease.zap_id, lease.version_id, arrived, record, lag, is_polled, plan.responds
+        )
+        return self._run
+
+    def _ask(self, run: Run, clock: Callable[[], float], *, again: bool) -> Verdict:
+        question = Question(
+            self._lease.account_id,
+            places_for(run),
+            lambda tracker: tracker.before_write(run, clock(), again=again),
+        )
+        return questions.submit(question) or Verdict()
+
+    def note_reply(self, step: Action, output: Any, began: float) -> None:
+        run, account_id = self._run, self._lease.account_id
+        if run is None or run.record is None or self._ids >= _IDS_PER_RUN:
+            return
+        is_reply = step.app == "http" and isinstance(output, dict)
+        made = record_id(output.get("body") if is_reply else output)
+        if made and made != run.record:
+            self._ids += 1
+            _made.add((account_id, made))
+            places = places_for(run, made)
+            questions.post(Question(account_id, places, lambda t: t.after_write(run, began, made)))
+
+
+def _reaches_out(step: Action) -> bool:
+    """Even a GET may change something."""
+    return step.calls_zap or (step.billed and (step.app, step.action) not in ENGINE_ACTIONS)
+
+
+def record_id(value: Any, depth: int = 2) -> str | None:
+    """That of the record in an envelope, rather than the envelope's own."""
+    if type(value) is not dict:
+        return None
+    for name in _ENVELOPES if depth else ():
+        if name in value and (found := record_id(value[name], depth - 1)):
+            return found
+    for name in _ID_NAMES:
+        if type(value.get(name)) in (str, int):
+            return str(value[name])[:64]
+    return None
+
+
+def _time_of(run_id: UUID) -> float:
+    """`time_of`, with the fraction of a millisecond."""
+    return ((run_id.int >> 80) + (run_id.int >> 64 & 0xFFF) / 4096) / 1000
