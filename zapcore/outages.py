@@ -4,7 +4,6 @@ Whatever meets one, the log gets a line that names the cause, and no traceback.
 """
 
 import logging
-from collections.abc import Hashable
 from time import monotonic
 
 import psycopg
@@ -24,7 +23,7 @@ _REDIS_OUTAGES = (
     redis.exceptions.OutOfMemoryError,
 )
 
-_logged_at: dict[Hashable, float] = {}
+_logged_at: dict[object, float] = {}
 
 
 def outage_behind(error: BaseException | None) -> BaseException | None:
@@ -63,7 +62,7 @@ def report_outage(error: BaseException | None) -> bool:
     return True
 
 
-def log_sparingly(kind: Hashable, message: str) -> None:
+def log_sparingly(kind: object, message: str) -> None:
     if monotonic() - _logged_at.get(kind, -REPEAT_SECONDS) >= REPEAT_SECONDS:
         _logged_at[kind] = monotonic()
         logger.warning("%s", message)

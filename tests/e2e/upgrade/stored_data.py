@@ -13,6 +13,7 @@ from tests.support.stack import Client
 from tests.support.waiting import eventually
 
 BYTES = bytes(range(256))
+PRIMED_IDS = 30
 PASSWORD = "a long and odd phrase"
 # This runs on the release, whose source does not change.
 ARCHIVE = """
@@ -232,6 +233,51 @@ def seen_items(user):
     yield from watching(user, trigger, lambda n: items.insert(0, {"id": n, "t": f"Item {n}"}), "t")
 
 
+def paged(user, items):
+    """A trigger on the list, which is served ten items at a time."""
+    url = user.app.on("GET", "/items", lambda call: items[int(call.query["offset"]) :][:10])
+    return {"app": "http", "event": "poll", "input": {"url": url, "id": "id", "paginate": "offset"}}
+
+
+def a_list_that_grows_at_its_end(user):
+    """The release read only its first page, and so missed the item that was added."""
+    items = [{"id": n} for n in range(15)]
+    zap = user.zap(user.post("new"), trigger=paged(user, items))
+    items.append({"id": 15})
+    assert user.do("poll", zap)["new"] == 0
+    yield
+    user.do("poll", zap)
+    user.runs(zap, "completed")
+    assert user.received("new") == [{"id": 15}]
+
+
+def a_list_whose_top_alone_was_primed(user):
+    items = [{"id": uuid4().hex} for _ in range(2 * PRIMED_IDS)]
+
+    def add(n):
+        items.insert(0, {"id": uuid4().hex, "t": f"Item {n}"})
+
+    yield from watching(user, paged(user, items), add, "t")
+
+
+def a_key_that_is_replaced(user):
+    """The new one is the same user's, so the Zap goes on."""
+    fields = {"base_url": user.app.url, "auth": "basic", "username": "sk_live_0a1b2c3d4e5f"}
+    made = user.connect("keyed", fields)
+    path = f"/connections/{made['connection_id']}"
+    items = [{"id": n, "t": f"Order {n}"} for n in (3, 2, 1)]
+    zap = user.zap(user.post("new"), trigger=paged(user, items) | {"connection": "keyed"})
+    yield
+    eventually(lambda: "sk_live" not in user.api.get(path).text)
+    assert user.do("poll", zap)["new"] == 0
+    assert len(set(user.headers("items", "Authorization"))) == 1
+    user.api.call("PUT", path, {"fields": fields | {"username": "sk_live_6a7b8c9d0e1f"}})
+    items.insert(0, {"id": 4})
+    user.do("poll", zap)
+    user.runs(zap, "completed")
+    assert user.received("new") == [{"id": 4}]
+
+
 def seen_entries(user):
     entries = []
 
@@ -330,6 +376,9 @@ SCENARIOS = [
     storage_and_files,
     digests,
     seen_items,
+    a_list_that_grows_at_its_end,
+    a_list_whose_top_alone_was_primed,
+    a_key_that_is_replaced,
     seen_entries,
     seen_rows,
     a_subscription,

@@ -41,7 +41,7 @@ def upgraded(request, stack, gitea):
     release, this_code = fetch_release(), stack.command
     with ExitStack() as servers:
         sheets = servers.enter_context(closing(GoogleSheets(Spreadsheet())))
-        stack.env |= sheets.env
+        stack.env |= sheets.env | {"ZAPCORE_MAX_PRIMED_IDS": str(stored_data.PRIMED_IDS)}
         stack.command = release.command
         stack.start("--workers=1")
         # Without sweeps no wait ends, so a short one lasts until the upgrade on any machine.

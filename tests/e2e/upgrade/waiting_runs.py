@@ -198,6 +198,7 @@ def a_hold_for_an_unknown_outcome(user):
     [run] = user.runs(zap, "held")
     yield
     user.runs(zap, "held")
+    eventually(lambda: user.api.call("GET", "/notifications?kind=outcome_unknown")["results"])
     assert len(user.received("charge")) == 1
     user.do_to_run("release", run)
     user.runs(zap, "completed")
