@@ -1,6 +1,6 @@
 """Finds the faults in a manifest that its schema cannot: bad mappings, and names of nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import asdict
@@ -26,10 +26,11 @@ from apps.integrations.manifest import (
 from apps.integrations.manifest.base import Part
 from apps.integrations.runtime.compiled import find
 from apps.integrations.runtime.encoding import BODY_PARTS
+from apps.integrations.scopes import reference_fault
 from zapcore.conditions import compile_condition
 from zapcore.errors import Invalid, Problem
 from zapcore.limiter.rates import parse_rate
-from zapcore.mappings import ESCAPES, MISSING, compile_path, compile_template
+from zapcore.mappings import ESCAPES, MISSING, Reference, compile_path, compile_template
 from zapcore.problems import join_field, no_such, problems_under
 from zapcore.signatures import SCHEMES
 from zapcore.timeslice import politely
@@ -42,7 +43,7 @@ Faults = Iterator[tuple[str, str]]  # each a field of the part, and a message
 
 
 def manifest_problems(app: App) -> list[Problem]:
-    return list(_walk(app, app, "", None))
+    return list(_walk(app, (app,), "", None))
 
 
 def functions_named(part: Part, at: str = "") -> dict[str, str]:
@@ -56,7 +57,10 @@ def functions_named(part: Part, at: str = "") -> dict[str, str]:
     return named
 
 
-def _walk(app: App, part: Part, at: str, inputs: dict[str, Field] | None) -> Iterator[Problem]:
+def _walk(
+    app: App, within: tuple[Part, ...], at: str, inputs: dict[str, Field] | None
+) -> Iterator[Problem]:
+    part = within[-1]
     if isinstance(part, Action | Trigger):
         inputs = part.inputs
     for name, message in _faults(app, part):
@@ -65,10 +69,13 @@ def _walk(app: App, part: Part, at: str, inputs: dict[str, Field] | None) -> Ite
         here = join_field(at, name)
         if inner := list(_parts_in(value, here)):
             for field, child in politely(inner):
-                yield from _walk(app, child, field, inputs)
+                yield from _walk(app, (*within, child), field, inputs)
         elif value and name not in _PROSE and isinstance(value, str | list | dict | tuple):
             try:
-                _compile(name, list(value) if isinstance(value, tuple) else value, inputs)
+                written = list(value) if isinstance(value, tuple) else value
+                for used in _compile(name, written, inputs):
+                    if fault := reference_fault(app, within, name, used):
+                        raise Invalid(Problem(used.field, fault))
             except Invalid as error:
                 yield from problems_under(here, error)
 
@@ -82,17 +89,18 @@ def _parts_in(value: Any, at: str) -> Iterator[tuple[str, Part]]:
                 yield join_field(at, key), member
 
 
-def _compile(name: str, value: Any, inputs: dict[str, Field] | None) -> None:
+def _compile(name: str, value: Any, inputs: dict[str, Field] | None) -> Sequence[Reference]:
     if name in _PATHS:
         paths = value.values() if isinstance(value, dict) else value
         for path in [value] if isinstance(value, str) else paths:
             compile_path(path)
-        return
+        return ()
     compiled = compile_condition(value) if name == "when" else compile_template(value)
     for reference in compiled.references:
         used = str(reference.keys[1]) if reference.root == "input" and reference.keys[1:] else None
         if used and inputs is not None and used not in inputs:
             raise Invalid(Problem(reference.field, no_such("input", used, inputs)))
+    return compiled.references
 
 
 def _faults(app: App, part: Part) -> Faults:

@@ -40,7 +40,7 @@ _OPEN_QUERY = re.compile(r'"query"\s*:\s*"((?:[^"\\]|\\.)*+)\Z', re.DOTALL)
 _GRAPHQL = re.compile(r"\s*(?:(?:query|mutation)\b\s*\w*\s*[({]|\{\s*\w+\s*[({])")
 # Strings and comments that have ended. One that has not is kept, to the end of the text.
 _GRAPHQL_CLOSED = re.compile(
-    r'''(?s)"""(?:\\"""|(?!""").)*+"""|"(?!"")(?:[^"\\]|\\.)*+"|#[^\n]*+\n|(".*)'''
+    r'''(?s)"""(?:\\"""|(?!""").)*+"""|"(?!"")(?:[^"\\]|\\.)*+"|#[^\n]*+|(".*)'''
 )
 
 

@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def mark_stored_connections(apps, schema_editor):
+def mark_stored_connections(apps: Apps, schema_editor: object) -> None:
     apps.get_model("connections", "Connection").objects.update(sealing_due=True)
 
 

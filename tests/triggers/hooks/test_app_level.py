@@ -85,3 +85,9 @@ def test_a_collapse_in_volume_is_told_once(usual, today, alerts):
         volume.alert_on_collapses(now=NOON + timedelta(minutes=minutes))
     notices = Notification.objects.filter(account_id=zap.account_id, kind="hooks_collapsed")
     assert notices.count() == alerts
+
+
+def test_a_delivery_that_is_cut_short_is_refused_under_any_type():
+    zap = watch(member_of("T1"))
+    reply = send(URL, b'[{"id": "a", "team": "T1"', secret="s", content_type="text/plain")
+    assert (reply.status, triggers_of(zap)) == (400, [])
