@@ -28,6 +28,7 @@ _VERSION = re.compile(r"[0-9]+\.[0-9]*[1-9]0*")
 _LONG_VERSION = re.compile(r"[0-9]+(?:\.(?:0|[1-9][0-9]?)){2}")
 _INSTANT = re.compile(r"[0-9]{4}-..-..[T ]..:..[0-9:.]* ?(?:Z|[-+][0-9:]+)")
 _DIGIT = re.compile(r"\d")
+_MAY_BE_AN_AMOUNT = re.compile(r"\s*+(?![a-z]{3})\D{0,10}+\d")  # a quick test, for long lists
 
 
 def equal(left: Any, right: Any, *, any_case: bool = False) -> bool:
@@ -158,10 +159,15 @@ def _read_times(texts: set[str], order: str | None) -> dict[str, datetime]:
 
 
 def _equal_texts(left: str, right: str, any_case: bool) -> bool:
-    spelling = folded if any_case else _composed
-    if spelling(left) == spelling(right):
+    if not (left.isascii() and right.isascii()):
+        spelling = folded if any_case else _composed
+        if spelling(left) == spelling(right):
+            return True
+    elif any_case and left.lower() == right.lower():
         return True
-    if not (_DIGIT.search(left, 0, 20) and _DIGIT.search(right, 0, 20)):
+    elif left.isdigit() and right.isdigit():
+        return False
+    if not (_MAY_BE_AN_AMOUNT.match(left) and _MAY_BE_AN_AMOUNT.match(right)):
         return False
     if _IDENTIFIER.match(left) or _IDENTIFIER.match(right):
         return False

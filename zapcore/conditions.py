@@ -19,8 +19,25 @@ from zapcore.times import parse_time
 from zapcore.values import MISSING, as_text, as_truth, is_blank, is_empty, show
 
 Compare = Callable[[Any, Any], bool]
+_NAME_AN_ELEMENT = "It is a list. Use the operator 'contains', or take one element with first."
+_ELEMENTS_TRIED = 10
 # In "$900, $1,200" one comma is part of a number.
 _BETWEEN_SPACED_CHOICES = re.compile(r"(?<![0-9]),|,(?![0-9]{3}(?![0-9]))")
+
+
+def _of_one_value(compare: Compare) -> Compare:
+    """A path with a filter gives a list even for one match, which is easily overlooked."""
+
+    def holds(left: Any, right: Any) -> bool:
+        if compare(left, right):
+            return True
+        if type(left) is list and any(
+            compare(each, right) for each in left[:_ELEMENTS_TRIED] if not is_blank(each)
+        ):
+            raise ValueError(_NAME_AN_ELEMENT)
+        return False
+
+    return holds
 
 
 def _by_number(compare: Compare) -> Compare:
@@ -42,6 +59,8 @@ def _by_text(compare: Compare) -> Compare:
     def holds(left: Any, right: Any) -> bool:
         if left is MISSING or left is None or right is MISSING or right is None:
             return False
+        if isinstance(left, list):
+            raise ValueError(_NAME_AN_ELEMENT)
         if isinstance(right, list | dict):
             raise ValueError(f"Text cannot be searched for {show(right)}. Use 'in' or 'any'.")
         return compare(folded(as_text(left)), folded(as_text(right)))
@@ -49,6 +68,7 @@ def _by_text(compare: Compare) -> Compare:
     return holds
 
 
+_equals = _of_one_value(equal)
 _has_text = _by_text(operator.contains)
 
 
@@ -77,8 +97,8 @@ def _choices_in(text: str) -> list[str]:
 _ORDERINGS = ("gt", "gte", "lt", "lte")
 UNARY_OPERATORS = ("exists", "is_true", "is_false")
 OPERATORS: dict[str, Compare] = {
-    "eq": equal,
-    "ne": lambda left, right: not equal(left, right),
+    "eq": _equals,
+    "ne": lambda left, right: not _equals(left, right),
     "gt": _by_number(operator.gt),
     "gte": _by_number(operator.ge),
     "lt": _by_number(operator.lt),
@@ -86,7 +106,7 @@ OPERATORS: dict[str, Compare] = {
     "contains": _contains,
     "starts_with": _by_text(str.startswith),
     "ends_with": _by_text(str.endswith),
-    "in": _is_in,
+    "in": _of_one_value(_is_in),
     "exists": lambda left, _: not is_empty(left),
     "is_true": lambda left, _: as_truth(left) is True,
     "is_false": lambda left, _: as_truth(left) is False,

@@ -18,7 +18,9 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _WEEKDAY = re.compile(
     rf"\b(?:{'|'.join(_WEEKDAYS)}|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun)\b\.?", re.IGNORECASE
 )
-_ZONE_NAME = r"[A-Za-z_]+(?:/[A-Za-z_]+(?:-[A-Za-z]+)*)+|(?-i:[A-Z]{1,5})|utc|gmt|z"
+_ZONE_NAME = (
+    r"[A-Za-z_]+(?:/[A-Za-z_]+(?:-[A-Za-z]+)*)+|(?-i:[A-Z]{1,5})|utc|gmt|z|[ecmp][sd]t|ces?t"
+)
 _NO_DATE_WORD = rf"(?!(?:{'|'.join(_MONTHS)}|on|[ap]m)\b)"
 _CLOCK = re.compile(
     rf"""
@@ -30,7 +32,7 @@ _CLOCK = re.compile(
       (?:\ ?(?P<half>[ap])\.?m\b\.?)?)
     (?:(?P<offset>\ ?(?:(?:GMT|UTC)\ ?)?[-+](?:0?[0-9]|1[0-4])(?::?[0-5][0-9])?)(?![0-9:]))?
     (?:\ ?{_NO_DATE_WORD}(?P<zone>{_ZONE_NAME})\b)?
-    (?:\ ?[(\[](?P<note>[A-Za-z_/ ]+)[)\]])?
+    (?:\ ?[(\[](?P<note>[^0-9()\[\]]+)[)\]])?
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -89,13 +91,16 @@ def read_written(text: str, order: str | None) -> WrittenTime:
     if not clock:
         return WrittenTime(datetime.combine(day, time()), has_clock=False)
     offset = clock["offset"] or ""
-    if not clock["second"] and re.fullmatch(r"-.*| -[0-9]{1,2}(:..)?", offset):
+    time_of_day = _read_clock(clock, text)
+    if not clock["second"] and _could_end_a_range(offset, time_of_day):
         raise AmbiguousTime(
             text, f"it could be a range. Give one time, or write the offset as UTC{offset.strip()}"
         )
-    # A note in brackets may only repeat the zone, as in `GMT+0100 (Central European Time)`.
+    # Brackets may name the zone, or repeat an offset as `GMT+0100 (Central European Time)` does.
+    if re.fullmatch(r" ?[-+][0-9]", offset) or (clock["zone"] and clock["note"] and not offset):
+        raise NotATime(text)
     zone = clock["zone"] or clock["note"] or ""
-    return WrittenTime(datetime.combine(day, _read_clock(clock, text)), True, offset, zone)
+    return WrittenTime(datetime.combine(day, time_of_day), True, offset, zone)
 
 
 def has_clock(text: str) -> bool:
@@ -122,6 +127,14 @@ def full_year(digits: str, text: str) -> int:
     if 40 <= year < 69:  # as likely a birth as a due date
         raise AmbiguousTime(text, f"it could be 19{year} or 20{year}. Write the year in full")
     return year + (1900 if year >= 69 else 2000)
+
+
+def _could_end_a_range(offset: str, start: time) -> bool:
+    """9:00-10:00 and 9:00-5 could, but 09:00-05:00 would run backwards."""
+    if not (end := re.fullmatch(r"-([0-9]{1,2}).*| -([0-9]{1,2})(?::..)?", offset)):
+        return False
+    hour = end[1] or end[2]
+    return not hour.startswith("0") or int(hour) >= start.hour
 
 
 def _read_clock(clock: re.Match[str], text: str) -> time:

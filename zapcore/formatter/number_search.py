@@ -11,22 +11,23 @@ from zapcore.values import show
 
 _NUMBER = re.compile(
     r"(?:(?<![\w.,)])\.)?"
-    r"(?:(?<![\d#:/])(?<!\d[-\s])[1-9]\d{0,2}(?:[ \xa0\u2009\u202f]\d{3}(?!\d))++(?!\s\d)|\d++)"
+    r"(?:(?<![\d#])(?<!\d[-/:])[1-9]\d{0,2}(?:[ \xa0\u2009\u202f]\d{3}(?!\d))++|\d++)"
     r"(?:[.,]\d++|['\u2019]\d{3}(?!\d))*+(?:[eE][-+]?\d{1,3}\b)?"
 )
 _MONEY = rf"(?<![A-Za-z])(?:{CURRENCY})(?![A-Za-z])"
 _BEFORE = re.compile(
-    rf"(?P<open>\()?(?P<minus>(?<![\w%)-])-)?(?:(?P<unit>{_MONEY}) ?(?P<inner>(?<![A-Z])-)?)?\Z"
+    rf"(?P<open>\()?(?P<minus>(?<![\w%)-])-)?(?:(?P<unit>{_MONEY}) ?(?P<inner>-)?)?\Z"
 )
 _AFTER = re.compile(
     rf"(?P<minus>-(?![-\w]| ?\W?\d))?(?: ?(?P<unit>{_MONEY})(?! ?\d))?(?P<close>\))?"
 )
 _SCALE = re.compile(
     r"(?:[kKM]|bn)\b| ?(?i:thousand|[mb]illion|trillion|lakh|crore|mio|mrd)s?\b"
-    r"| ?[\xbc-\xbe\u2150-\u215e万億亿]|[\xb2\xb3\xb9\u2070-\u207b]|\^-?\d"
+    r"| ?[\xbc-\xbe\u2150-\u215e万億亿]|[\xb2\xb3\xb9\u2070-\u207b]|[\^\u066b\u066c]-?\d"
 )
 _MONEY_SCALE = re.compile(r" ?(?i:[kmb]|mm|mn|bn)\b")
-_GOES_ON = re.compile(r"[-/:]\d| \d+/\d")
+_GOES_ON = re.compile(r"[-/:_x]\d| \d+/\d")
+_SURELY_GROUPED = re.compile(r",| 0|^\d\d? \d+ ")
 _CONTEXT = 12
 
 
@@ -51,6 +52,7 @@ def _numbers_at(match: re.Match[str], decimal: str | None, whole: bool) -> list[
     before, after = _parts(_BEFORE.search(earlier)), _parts(_AFTER.match(later))
     is_money = bool(before["unit"] or after["unit"])
     has_cents = re.search(r"[.,]\d\d$", digits) is not None
+    is_grouped = _SURELY_GROUPED.search(digits) and (has_cents or not re.match(r" \d", later))
     if scale := _SCALE.match(later) or (is_money and _MONEY_SCALE.match(later)):
         raise ValueError(f"{show(digits + scale[0])} is not a number written out in digits.")
     if before["open"] and after["close"] and (is_money or has_cents):
@@ -58,7 +60,7 @@ def _numbers_at(match: re.Match[str], decimal: str | None, whole: bool) -> list[
             f"{show(f'({digits})')} is ambiguous: its brackets could mean that it is negative. "
             'Use replace("(", "-") if they do, and replace("(") if not.'
         )
-    if " " in match[0] and not (decimal or is_money or re.search(",| 0", digits)):
+    if " " in match[0] and not (decimal or is_money or is_grouped):
         raise ValueError(
             f"{show(digits)} is ambiguous: it could be one number or several. Name the decimal "
             'mark to read it as one, as in extract_number("."), or else use split.'
@@ -71,7 +73,10 @@ def _numbers_at(match: re.Match[str], decimal: str | None, whole: bool) -> list[
             "For its first part, use extract_numbers | first."
         )
     if amount is not None:
-        is_negative = before["minus"] or before["inner"] or (after["minus"] and has_cents)
+        is_hyphen = re.search("[A-Z]-$", earlier) and not has_cents  # as in PEN-12
+        is_negative = (
+            before["minus"] or (before["inner"] and not is_hyphen) or (after["minus"] and has_cents)
+        )
         return [amount.number.copy_negate() if is_negative else amount.number]
     parts = re.split("[.,]", digits)
     if ("." in digits and "," in digits) or not all(map(str.isdigit, parts)):
