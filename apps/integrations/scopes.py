@@ -58,7 +58,7 @@ def reference_fault(app: App, within: tuple[Part, ...], name: str, used: Referen
         sees_secrets = (
             isinstance(scope, Auth | Delivery)
             or (scope is app and name != "error")
-            or name == "identity"
+            or name in ("identity", "user")
             or (isinstance(scope, Hook) and not in_request and name != "url")
         )
         return connection_fault(app, key, sees_secrets=sees_secrets)
