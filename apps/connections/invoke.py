@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from django.db import Error as DatabaseError
 
 from apps.connections.credentials import Credentials, load_credentials
+from apps.connections.locks import perform_locked
 from apps.connections.partner_versions import version_for
 from apps.connections.road import Road
 from apps.integrations.access import access_for
@@ -72,6 +74,14 @@ def perform_action(invocation: Invocation) -> Outcome:
 
 
 def _perform(app: App, invocation: Invocation, caller: Caller) -> Any:
+    if (lock := app.actions[invocation.action].lock) is None:
+        return _perform_unlocked(app, invocation, caller)
+    scope = f"{invocation.account_id}:{app.key}:{invocation.action}"
+    act = partial(_perform_unlocked, app, invocation, caller)
+    return perform_locked(lock, scope, invocation.input, invocation.idempotency_key, act)
+
+
+def _perform_unlocked(app: App, invocation: Invocation, caller: Caller) -> Any:
     return perform(
         app,
         invocation.action,

@@ -1,6 +1,6 @@
 """What an app's manifest can say. These structs also give the published JSON Schema."""
 
-from apps.integrations.manifest.actions import Action, Find, Update
+from apps.integrations.manifest.actions import Action, Find, Lock, Update
 from apps.integrations.manifest.app import App, manifest_schema
 from apps.integrations.manifest.auth import Auth, ConnectionSpec, OAuth2
 from apps.integrations.manifest.fields import Field
@@ -38,6 +38,7 @@ __all__ = [
     "FixedReply",
     "Handshake",
     "Hook",
+    "Lock",
     "OAuth2",
     "Paginate",
     "Poll",

@@ -1,6 +1,8 @@
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from apps.integrations.manifest.base import Duration, Function, Name, Part, Path, When
+from msgspec import Meta
+
+from apps.integrations.manifest.base import Duration, Function, Mapped, Name, Part, Path, When
 from apps.integrations.manifest.fields import Field
 from apps.integrations.manifest.requests import Request
 from zapcore.times import parse_duration
@@ -22,6 +24,13 @@ class Update(Part, frozen=True, kw_only=True):
     fields: Name | None = None  # the object input whose members `clear` can name by themselves
 
 
+class Lock(Part, frozen=True, kw_only=True):
+    """An account's steps of this action run one at a time where they have the same key."""
+
+    key: Mapped  # sees `input`; case and spacing do not count
+    lag: Annotated[int, Meta(ge=0, le=120)] = 0  # seconds until a search sees what was `created`
+
+
 class Action(Part, frozen=True, kw_only=True):
     """A step. It is performed by its `request`, by its `code` or by the engine."""
 
@@ -35,6 +44,7 @@ class Action(Part, frozen=True, kw_only=True):
     engine: bool = False
     find: Find | None = None
     update: Update | bool | None = None  # by default, see `updates.py`
+    lock: Lock | None = None
     output: Any = None  # a template; by default the last reply's body, or a search's `item`
     outputs: dict[str, Field] = {}
     sample: Any = None

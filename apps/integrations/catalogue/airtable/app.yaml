@@ -218,6 +218,7 @@ actions:
   find_or_create_record:
     name: Find or create a record
     description: A new one gets `value` in `field`, and `fields`. One that is found is not changed.
+    lock: {key: "{{input.base}} {{input.value}}"}
     idempotent: true
     inputs:
       <<: *values

@@ -304,6 +304,7 @@ actions:
 
   find_or_create_issue:
     name: Find an issue by its title, or create it
+    lock: {key: "{{input.repo}} {{input.title}}"}
     idempotent: true
     inputs: {<<: *new_issue, state: *state}
     request: *list_issues

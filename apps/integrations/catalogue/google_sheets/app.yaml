@@ -149,6 +149,7 @@ actions:
   upsert_row:
     name: Update or add a row
     description: Updates the first row that matches, so a retry adds no second one.
+    lock: {key: "{{input.sheet}} {{input.value}}"}
     update: *update
     idempotent: true
     inputs:

@@ -63,6 +63,8 @@ class Table:
     def find(self, column: str, value: str) -> list[int]:
         """The numbers of the rows that show this value, in any case."""
         position, wanted = self.position(column), tidy(value).casefold()
+        if not wanted:
+            raise FailError(f"There is no value of {show(column)} to look for.")
         return [
             number
             for number, line in politely(enumerate(self.grid, 1))

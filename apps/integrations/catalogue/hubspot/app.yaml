@@ -313,7 +313,8 @@ actions:
 
   find_or_create_company:
     name: Find a company by its domain, or create it
-    description: HubSpot's search takes some seconds to see a new company, and may miss one that young.
+    description: HubSpot's search is slow to see a new company, so after making one, other steps for that domain wait 30 seconds.
+    lock: {key: '{{input.domain | trim | lower | replace_pattern("^(.*://)?(www[.])?|/.*$")}}', lag: 30}
     idempotent: false  # the search lags, so it would miss what the last try made
     inputs: {<<: *new_company, domain: *domain}
     code: find_company

@@ -190,6 +190,7 @@ actions:
   upsert_item:
     name: Create or update a database item
     description: Only a new one is given the content and files. It fails if several items match.
+    lock: {key: "{{input.match | lookup(input.properties) | default(input.title)}}", lag: 5}
     update: &update {clear: {title: "", properties: null}, fields: properties}
     idempotent: true
     inputs:

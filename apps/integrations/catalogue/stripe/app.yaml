@@ -405,6 +405,7 @@ actions:
 
   find_or_create_customer:
     name: Find or create a customer
+    lock: {key: "{{input.email}}"}
     idempotent: 23h
     inputs: {email: *email, name: {}, phone: {}, description: {}, metadata: {type: object}}
     request: *by_email

@@ -130,6 +130,8 @@ def test_searches_pass_over_the_header():
     assert step(sheet, "find_row", column="Name", value="Name") == {"found": False}
     assert step(sheet, "find_row", column="Seats", value=3, last=True)["row_number"] == 4
     assert step(sheet, "find_rows", column="City", value="london")["count"] == 2
+    with pytest.raises(Interrupted, match='no value of "Email" to look for'):
+        step(sheet, "find_row", column="Email", value=" ")
 
 
 @pytest.mark.parametrize(
