@@ -7,6 +7,8 @@ from typing import cast
 import gevent
 from gevent.event import AsyncResult
 
+from zapcore.outages import outage_behind
+
 LARGE_BYTES = 256 * 1024
 
 
@@ -19,9 +21,10 @@ class _Lane[Item, Result]:
 class Batcher[Item, Result]:
     """Sends a lone item at once, and together all those that arrive while one is under way.
 
-    `flush` returns a result or an exception for each item. If it raises one of `isolate`, the
-    items are sent again one by one, so that a bad one cannot fail its neighbours. Large items
-    go in batches of their own, which small ones do not wait for.
+    `flush` returns a result or an exception for each item. If it raises one of `isolate`, and not
+    for an outage, the items are sent again in halves, so that a bad one cannot fail its neighbours.
+    A `flush` that is not safe to repeat must narrow that. Large items go in batches of their own,
+    which small ones do not wait for.
     """
 
     def __init__(
@@ -30,7 +33,7 @@ class Batcher[Item, Result]:
         *,
         max_items: int = 500,
         max_bytes: int = 4 * 1024 * 1024,
-        isolate: tuple[type[Exception], ...] = (),
+        isolate: tuple[type[Exception], ...] = (Exception,),
     ) -> None:
         self._flush = flush
         self._max_items = max_items
@@ -81,6 +84,7 @@ class Batcher[Item, Result]:
         try:
             return self._flush(items)
         except Exception as error:
-            if len(items) > 1 and isinstance(error, self._isolate):
-                return [self._results([item])[0] for item in items]
+            if len(items) > 1 and isinstance(error, self._isolate) and not outage_behind(error):
+                half = len(items) // 2
+                return [*self._results(items[:half]), *self._results(items[half:])]
             return [error] * len(items)

@@ -35,16 +35,18 @@ def send_together(*commands: Command, size: int = 0) -> list[Any]:
     return _together.submit(commands, size)
 
 
-def _send_all(groups: list[tuple[Command, ...]]) -> list[list[Any]]:
+def _send_all(groups: list[tuple[Command, ...]]) -> list[list[Any] | Exception]:
     pipeline = client().pipeline()
     for commands in groups:
         for command in commands:
             pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
-    replies = iter(pipeline.execute())
-    return [list(islice(replies, len(commands))) for commands in groups]
+    replies = iter(pipeline.execute(raise_on_error=False))
+    each = [list(islice(replies, len(commands))) for commands in groups]
+    return [next((reply for reply in own if isinstance(reply, Exception)), own) for own in each]
 
 
-_together: Batcher[tuple[Command, ...], list[Any]] = Batcher(_send_all)
+# DataError comes before anything is sent.
+_together: Batcher[tuple[Command, ...], list[Any]] = Batcher(_send_all, isolate=(redis.DataError,))
 
 
 class Script:

@@ -8,7 +8,7 @@ message but cannot lose one.
 import logging
 from collections import defaultdict
 from datetime import datetime, timedelta
-from smtplib import SMTPDataError, SMTPRecipientsRefused
+from smtplib import SMTPDataError, SMTPNotSupportedError, SMTPRecipientsRefused
 from textwrap import shorten
 
 from django.conf import settings
@@ -18,6 +18,7 @@ from apps.accounts.models import Mailbox, Member, Notification, Role
 from apps.accounts.smtp import send_mail
 from zapcore.db import release_connection
 from zapcore.limits import Limit
+from zapcore.outages import outage_behind
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +40,15 @@ def mail_due(now: datetime) -> None:
     for account_id, failures in _due(now):
         try:
             _mail_account(account_id, failures, now)
-        except (SMTPRecipientsRefused, SMTPDataError) as error:
+        except (SMTPRecipientsRefused, SMTPDataError, SMTPNotSupportedError) as error:
             logger.warning("Mail to account %s was refused, and will wait: %s", account_id, error)
         except OSError as error:
             logger.warning("The mail server is not available, so notices will wait: %s", error)
             return
+        except Exception as error:  # its mailbox stays busy for a while, and the others go on
+            if outage_behind(error):
+                raise
+            logger.exception("Account %s could not be mailed", account_id)
 
 
 def _due(now: datetime) -> list[tuple[int, bool]]:

@@ -11,7 +11,7 @@ from apps.connections.models import Connection
 from apps.integrations.access import auth_of, governing
 from apps.integrations.basic_keys import user_fields
 from apps.integrations.registry import get_app
-from zapcore.errors import Refusal, Unavailable
+from zapcore.outages import outage_behind
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,9 @@ def seal_exposed_keys() -> None:
     for connection_id in list(due):
         try:
             _seal(connection_id)
-        except (Refusal, Unavailable) as error:  # it stays due, and its neighbours are sealed
+        except Exception as error:  # it stays due, and its neighbours are sealed
+            if outage_behind(error):
+                raise
             logger.warning("Connection %s could not be checked for keys: %s", connection_id, error)
 
 

@@ -18,6 +18,7 @@ from apps.connections.lookup import get_connection
 from apps.connections.models import Connection, Status
 from apps.connections.services import Connected
 from apps.lifecycle.zaps import turn_off_claimed
+from apps.runs.faults import sparing_others
 from apps.runs.waits.hurrying import hurry_parked_runs
 from apps.runs.waits.pausing import pause_for_connection, resume_for_connection
 from apps.triggers.polling import doubt_sources
@@ -109,11 +110,12 @@ def _resume(connection_id: UUID) -> None:
 def resume_mended() -> None:
     """For connections that a late refresh has mended, or whose reconnect was cut short."""
     due = Connection.objects.filter(resume_due=True, status=Status.ACTIVE)
-    connection_ids = list(due.values_list("id", flat=True)[:_ROWS_PER_SWEEP])
-    if connection_ids:
+    shuffled = due.order_by("?")  # so that those which fail cannot keep the others out
+    if rows := list(shuffled.values_list("account_id", "id")[:_ROWS_PER_SWEEP]):
         outlast_caches()  # or a poll with the old credentials could vouch for the new ones
-    for connection_id in connection_ids:
-        _resume(connection_id)
+    for account_id, connection_id in rows:
+        with sparing_others("resume the Zaps of a connection", account_id=account_id):
+            _resume(connection_id)
 
 
 def probe(*, actor: Actor, connection_id: UUID) -> str | None:
@@ -148,9 +150,14 @@ def finish_stalled_disconnects(*, now: datetime) -> None:
     work = Pool(_ROWS_PER_SWEEP)
     for account_id, connection_id in stalled.values_list("account_id", "id")[:_ROWS_PER_SWEEP]:
         if stalled.filter(id=connection_id).update(disconnecting_since=now):
-            work.spawn(_finish_disconnecting, Actor.system(account_id), connection_id)
+            work.spawn(_take_over_disconnect, account_id, connection_id)
     release_connection()
     work.join()
+
+
+def _take_over_disconnect(account_id: int, connection_id: UUID) -> None:
+    with borrowed_connection(), sparing_others("finish a disconnect", account_id=account_id):
+        _finish_disconnecting(Actor.system(account_id), connection_id)
 
 
 def _finish_disconnecting(actor: Actor, connection_id: UUID) -> bool:

@@ -7,6 +7,7 @@ from django.contrib.sessions.models import Session
 from apps.accounts.models import AuditEntry, Invitation
 from apps.connections.models import LearnedRate
 from apps.lifecycle.purging import remove_zap_if_unused
+from apps.runs.faults import sparing_others
 from apps.runs.models import AccountTally, Tally
 from apps.zaps.models import Status, Zap
 from zapcore.db import delete_in_pages
@@ -27,7 +28,8 @@ def drop_old_rows(*, now: datetime) -> None:
     delete_in_pages(Invitation.objects.filter(expires_at__lt=now))
     deleted = Zap.objects.filter(status=Status.DELETED, updated_at__lt=now - DELETED_ZAPS_KEPT)
     for zap in list(deleted.only("account_id")):
-        remove_zap_if_unused(zap)
+        with sparing_others("remove a deleted Zap", account_id=zap.account_id):
+            remove_zap_if_unused(zap)
 
 
 def _drop_audit_entries(*, before: datetime) -> None:

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from apps.accounts.models import Notification
 from apps.runs.admission import Arrival, Event, admit
+from apps.runs.faults import sparing_others
 from apps.runs.guards.lineage import mark_of
 from apps.triggers.models import NoticeListener
 from apps.zaps.models import Zap
@@ -47,7 +48,8 @@ def announce_notifications() -> bool:
             and (not listener.kinds or notice.kind in listener.kinds)
         ]
         if events and zap.is_on:
-            admit(Arrival(zap.pk, zap.account_id, zap.version_id, zap.revision, events))
+            with sparing_others("pass on notifications", zap_id=zap.pk):
+                admit(Arrival(zap.pk, zap.account_id, zap.version_id, zap.revision, events))
     waiting.filter(pk__in=[notice.pk for notice in notices]).update(awaits_triggers=False)
     return len(notices) == _BATCH
 

@@ -1,6 +1,5 @@
 """The `schedule` trigger. A tick's run and the next due time commit together."""
 
-import logging
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,13 +9,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.runs.admission import Arrival, Event, Offer, admit_in_transaction, make_offer
+from apps.runs.faults import sparing_others
 from apps.triggers.models import Schedule
 from apps.zaps.models import Status, Zap
-from zapcore.errors import Invalid
 from zapcore.flow.plan import Trigger
 from zapcore.timetable import read_timetable
-
-logger = logging.getLogger(__name__)
 
 _BATCH = 100
 _SOONEST_RECHECK, _LATEST_RECHECK = timedelta(seconds=1), timedelta(seconds=30)
@@ -49,8 +46,9 @@ def fire_schedules(*, now: datetime) -> bool:
         # Unless it fires, it is looked at again. So a pause is like downtime: one run catches up.
         waited = now - schedule.tick_at
         schedule.due_at = now + min(max(waited, _SOONEST_RECHECK), _LATEST_RECHECK)
-        if schedule.zap.status == Status.ACTIVE and (offer := _tick(schedule, now)):
-            offers.append(offer)
+        if schedule.zap.status == Status.ACTIVE:
+            with sparing_others("keep the schedule", zap_id=schedule.zap_id, savepoint=False):
+                offers.append(_tick(schedule, now))
     if offers:
         admit_in_transaction(offers)
     Schedule.objects.bulk_create(
@@ -62,13 +60,9 @@ def fire_schedules(*, now: datetime) -> bool:
     return len(schedules) == _BATCH
 
 
-def _tick(schedule: Schedule, now: datetime) -> Offer | None:
+def _tick(schedule: Schedule, now: datetime) -> Offer:
     zap = schedule.zap
-    try:
-        timetable = read_timetable(schedule.timetable)
-    except Invalid as error:  # a limit has been lowered, and the other schedules must go on
-        logger.warning("The schedule of Zap %.8s cannot tick: %s", zap.pk, error)
-        return None
+    timetable = read_timetable(schedule.timetable)
     tick, following = timetable.around(schedule.tick_at, now)
     event = Event({"scheduled_at": tick.astimezone(timetable.zone).isoformat()})
     schedule.tick_at = schedule.due_at = following

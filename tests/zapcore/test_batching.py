@@ -1,4 +1,7 @@
+from unittest.mock import Mock
+
 import gevent
+import psycopg
 import pytest
 
 from zapcore.batching import LARGE_BYTES, Batcher
@@ -50,6 +53,18 @@ def test_a_batch_is_bounded_by_bytes():
 )
 def test_a_bad_item_fails_alone_but_a_fault_of_the_server_fails_all(isolate, expected):
     assert submit_all(Batcher(recording([]), isolate=isolate), [1, 0, 3]) == expected
+
+
+def test_a_bad_item_is_found_by_halves_by_default():
+    batches = []
+    outcomes = submit_all(Batcher(recording(batches)), [1] * 63 + [0])
+    assert (outcomes, len(batches)) == ([12] * 63 + [ZeroDivisionError], 13)
+
+
+def test_an_outage_is_met_only_once():
+    flush = Mock(side_effect=psycopg.OperationalError)
+    assert submit_all(Batcher(flush), [1, 2]) == [psycopg.OperationalError] * 2
+    assert flush.call_count == 1
 
 
 def test_ids_made_in_the_same_instant_still_ascend():

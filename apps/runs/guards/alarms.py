@@ -11,6 +11,7 @@ from django.db.models import Count, Max
 from apps.accounts.models import Account
 from apps.accounts.notifications import notify
 from apps.runs import sql
+from apps.runs.faults import sparing_others
 from apps.runs.models import Alarm, FinishedRun, Hold, Run, Tally
 from apps.runs.usage import tasks_left
 from apps.zaps.models import Zap
@@ -32,15 +33,16 @@ def report_holds(*, now: datetime) -> None:
     until = now + _FLOOD_IS_OVER
     flooded = {zap_id for zap_id, _, _ in held.run(hold=Hold.FLOOD.value)}
     for zap in Zap.objects.filter(pk__in=not_yet_told("runs_held", flooded, until)):
-        _notify_once(
-            "runs_held",
-            zap.account_id,
-            zap.pk,
-            until=until,
-            title=f"A burst of runs of {zap.name} is held for review",
-            body="They came past its flood threshold. Release them or cancel them.",
-            path=f"runs?zap={zap.pk}&status=held",
-        )
+        with sparing_others("report held runs", zap_id=zap.pk):
+            _notify_once(
+                "runs_held",
+                zap.account_id,
+                zap.pk,
+                until=until,
+                title=f"A burst of runs of {zap.name} is held for review",
+                body="They came past its flood threshold. Release them or cancel them.",
+                path=f"runs?zap={zap.pk}&status=held",
+            )
     next_month = (now.astimezone(UTC).replace(day=1) + 32 * _DAY).replace(day=1)
     until = next_month.replace(hour=0, minute=0, second=0, microsecond=0)
     over_quota = {account_id for _, account_id, _ in held.run(hold=Hold.QUOTA.value)}
@@ -48,16 +50,18 @@ def report_holds(*, now: datetime) -> None:
     quotas = Account.objects.filter(pk__in=over_quota).values_list("pk", "plan__monthly_tasks")
     accounts = {f"{account_id}:{quota}": account_id for account_id, quota in quotas}
     for subject in not_yet_told("quota_reached", set(accounts), until):
-        if tasks_left(account_id=accounts[subject]) == 0:
-            _notify_once(
-                "quota_reached",
-                accounts[subject],
-                subject,
-                until=until,
-                title="This month's tasks are used, so runs are held",
-                body="Nothing is lost. They go on when the month ends (UTC) or the plan changes.",
-                path="runs?status=held",
-            )
+        with sparing_others("report held runs", account_id=accounts[subject]):
+            if tasks_left(account_id=accounts[subject]) == 0:
+                _notify_once(
+                    "quota_reached",
+                    accounts[subject],
+                    subject,
+                    until=until,
+                    title="This month's tasks are used, so runs are held",
+                    body="Nothing is lost. They go on when the month ends (UTC) or the plan "
+                    "changes.",
+                    path="runs?status=held",
+                )
 
 
 def not_yet_told[Subject: (UUID, str)](
@@ -91,19 +95,24 @@ def report_surges(*, now: datetime) -> None:
         # Tallies count runs as they end, and an old backlog that is being worked off is no surge.
         ended = FinishedRun.objects.filter(zap_id=zap_id, id__gte=first)[:threshold].count()
         if unfinished[zap_id] + ended >= threshold:
-            zap = Zap.objects.get(pk=zap_id)
-            _notify_once(
-                "run_surge",
-                zap.account_id,
-                zap_id,
-                until=now + _DAY,
-                title=f"{zap.name} is running far more than usual",
-                body=(
-                    f"At least {threshold:,} runs have come since {hour:%H:%M} UTC. Its busiest "
-                    f"hour in {HISTORY.days} days had {peak:,}. It is not paused."
-                ),
-                path=f"runs?zap={zap_id}",
-            )
+            with sparing_others("report a surge", zap_id=zap_id):
+                _report_surge(zap_id, threshold, peak, hour, now)
+
+
+def _report_surge(zap_id: UUID, threshold: int, peak: int, hour: datetime, now: datetime) -> None:
+    zap = Zap.objects.get(pk=zap_id)
+    _notify_once(
+        "run_surge",
+        zap.account_id,
+        zap_id,
+        until=now + _DAY,
+        title=f"{zap.name} is running far more than usual",
+        body=(
+            f"At least {threshold:,} runs have come since {hour:%H:%M} UTC. Its busiest "
+            f"hour in {HISTORY.days} days had {peak:,}. It is not paused."
+        ),
+        path=f"runs?zap={zap_id}",
+    )
 
 
 @transaction.atomic

@@ -3,9 +3,7 @@
 There is one notice for a Zap, however many of its runs are concerned.
 """
 
-import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
@@ -15,15 +13,13 @@ from django.db.models import Max, Min, QuerySet
 
 from apps.accounts.notifications import notify
 from apps.runs.events import decode_event
+from apps.runs.faults import sparing_others
 from apps.runs.guards.alarms import alarm_key, not_yet_told
 from apps.runs.history.states import waiting_states
 from apps.runs.models import Alarm, Hold, Run, Slot, Status
 from apps.zaps.models import Zap
 from zapcore.flow.state import StepState
 from zapcore.limits import Limit
-from zapcore.outages import outage_behind
-
-logger = logging.getLogger(__name__)
 
 RETRYING_SECONDS = Limit("ZAPCORE_NOTIFY_RETRYING_SECONDS", 300)
 IN_LINE_SECONDS = Limit("ZAPCORE_NOTIFY_IN_LINE_SECONDS", 3600)  # a backlog mends itself
@@ -51,7 +47,7 @@ def report_unknown_outcomes(*, now: datetime) -> None:
     for zap_id, first, last in spans:
         expiry = expiries.get(alarm_key(_UNKNOWN, zap_id))
         if expiry is None or _is_due_again(expiry - _REMINDER, first, last, now):
-            with _sparing_others(zap_id):
+            with sparing_others("report held runs", zap_id=zap_id):
                 until = max(now, last) + _REMINDER
                 _tell_of_held(zap_id, held.filter(zap_id=zap_id), expiry, until)
 
@@ -87,7 +83,7 @@ def report_delays(*, now: datetime) -> None:
     until = now + _TROUBLE_IS_OVER
     zap_ids = set(late.values_list("zap_id", flat=True).distinct())
     for zap_id in not_yet_told(_DELAYED, zap_ids, until):
-        with _sparing_others(zap_id):
+        with sparing_others("report delayed runs", zap_id=zap_id):
             _tell_of_delay(zap_id, late.filter(zap_id=zap_id), until)
 
 
@@ -108,16 +104,6 @@ def _tell_of_delay(zap_id: UUID, runs: QuerySet[Run], until: datetime) -> None:
         _who_waits(zap, run, "until it ends or is cancelled"),
     ]
     _notify(_DELAYED, run, f"A step of {zap.name} is not getting through", lines, f"runs/{run.id}")
-
-
-@contextmanager
-def _sparing_others(zap_id: UUID) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if outage_behind(error):
-            raise
-        logger.exception("The notice about Zap %s could not be made", zap_id)
 
 
 def _raise_alarm(kind: str, run: Run, expiry: datetime | None, until: datetime) -> bool:

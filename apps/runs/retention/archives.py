@@ -11,6 +11,7 @@ import msgspec
 from django.db import transaction
 from django.db.models import QuerySet
 
+from apps.runs.faults import sparing_others
 from apps.runs.history.partitions import hold_partitions
 from apps.runs.history.selection import first_ids
 from apps.runs.models import Archive, ArchivedRun, FinishedRun
@@ -143,11 +144,15 @@ def rewrite_stale_bundles(*, account_id: int | None = None) -> None:
     if account_id is not None:
         stale = stale.filter(account_id=account_id)
     cold.discard(stale.filter(runs=None))
+    fatal = Unavailable if account_id is None else Exception  # a purge must not claim success
     fault = None
     for archive in list(stale):
         try:
-            while not _rewrite(archive):
-                pass
+            with sparing_others(
+                "erase archived runs", account_id=archive.account_id, stop_for=fatal
+            ):
+                while not _rewrite(archive):
+                    pass
         except cold.Unreadable as error:
             fault = error
     if fault:

@@ -6,12 +6,14 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from apps.accounts.models import Account, AuditEntry, Notification, Plan
+from apps.runs.faults import sparing_others
 from apps.runs.history import partitions
 from apps.runs.models import ArchivedRun, FinishedRun
 from apps.runs.retention import cold
 from apps.runs.retention.archives import archive_runs, forget_archived, rewrite_stale_bundles
 from apps.runs.retention.files import collect_all_files
 from zapcore.db import delete_in_pages, pages_of
+from zapcore.errors import Unavailable
 from zapcore.ids import first_id_at
 from zapcore.limits import Limit
 from zapcore.objectstore import configured_store
@@ -30,7 +32,10 @@ def move_to_cold(*, now: datetime) -> None:
         if cutoff < hot_since:
             due = FinishedRun.objects.filter(_ended_before(hot_since), finished_at__gte=cutoff)
             for account_id in _accounts_with(due, Account.objects.filter(plan=plan)):
-                archive_runs(account_id, due)
+                with sparing_others(
+                    "archive old runs", account_id=account_id, stop_for=Unavailable
+                ):
+                    archive_runs(account_id, due)
 
 
 def expire_history(*, now: datetime) -> None:
@@ -41,12 +46,14 @@ def expire_history(*, now: datetime) -> None:
         accounts = _settled_on(plan, now)
         hot = FinishedRun.objects.filter(_ended_before(cutoff))
         for account_id in _accounts_with(hot, accounts):
-            for page in pages_of(hot.filter(account_id=account_id)):
-                page.delete()
+            with sparing_others("delete old runs", account_id=account_id):
+                for page in pages_of(hot.filter(account_id=account_id)):
+                    page.delete()
         archived = ArchivedRun.objects.filter(_ended_before(cutoff))
         for account_id in _accounts_with(archived, accounts):
-            for entries in pages_of(archived.filter(account_id=account_id)):
-                forget_archived(entries)
+            with sparing_others("delete old runs", account_id=account_id):
+                for entries in pages_of(archived.filter(account_id=account_id)):
+                    forget_archived(entries)
         _expire_notifications(accounts, cutoff)
     partitions.drop_empty_partitions(before=_cutoff(now, 1))
     collect_all_files(before=_cutoff(now, 1))

@@ -55,4 +55,4 @@ def retake(held: list[tuple[UUID, UUID]]) -> list[Lease]:
     ]
 
 
-try_apart = Batcher(_try_apart, max_items=2500).submit
+try_apart = Batcher(_try_apart, max_items=2500, isolate=()).submit

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from apps.accounts.notifications import notify
 from apps.integrations.registry import get_app
+from apps.runs.faults import sparing_others
 from apps.triggers.models import HookVolume, Subscription
 from zapcore.db import Statements
 from zapcore.errors import Unavailable
@@ -55,7 +56,8 @@ def alert_on_collapses(*, now: datetime) -> None:
         counts = dict(HookVolume.objects.filter(app=app).values_list("hour", "deliveries"))
         usual = median_low(counts.get(each, 0) for each in earlier if each >= min(counts))
         if usual >= USUAL_FLOOR and counts.get(hour, 0) < usual * _COLLAPSED_SHARE:
-            _mark_collapsed(app, hour, usual)
+            with sparing_others(f"report that {app} has fallen silent"):
+                _mark_collapsed(app, hour, usual)
 
 
 @transaction.atomic

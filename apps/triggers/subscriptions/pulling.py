@@ -11,10 +11,11 @@ from uuid import UUID
 import gevent.pool
 from django.db import transaction
 
-from apps.accounts.plans import terms_of
+from apps.accounts.plans import terms_of_each
 from apps.accounts.text import storable
 from apps.integrations.registry import get_app
 from apps.integrations.runtime import hooks as runtime
+from apps.runs.faults import sparing_others
 from apps.runs.waits.pausing import pause_for_connection
 from apps.triggers.hooks.instant import Reading
 from apps.triggers.hooks.reading import Incoming
@@ -41,27 +42,26 @@ def pull_due(*, now: datetime) -> None:
 
 
 @transaction.atomic
-def _take_due(now: datetime) -> list[UUID]:
+def _take_due(now: datetime) -> list[SharedHook]:
     rows = SharedHook.objects.filter(pull_at__lte=now).order_by("pull_at").defer("sealed")
     due = list(rows.select_for_update(skip_locked=True)[:_HOOKS_A_SWEEP])
+    terms = terms_of_each({hook.account_id for hook in due})
+    due = [hook for hook in due if hook.account_id in terms]
     for hook in due:
-        hook.pull_at = now + timedelta(seconds=terms_of(hook.account_id).poll_interval)
+        hook.pull_at = now + timedelta(seconds=terms[hook.account_id].poll_interval)
     SharedHook.objects.bulk_update(due, ["pull_at"], batch_size=500)
-    return [hook.pk for hook in due]
+    return due
 
 
-def _pull_alone(hook_id: UUID) -> None:
-    try:
-        with borrowed_connection():
-            error = ""
-            try:
-                drain(hook_id=hook_id)
-            except Interrupted as interruption:
-                error = storable(f"New events could not be fetched. {interruption}")
-            rows = Subscription.objects.filter(shared=hook_id, state=Subscription.State.ACTIVE)
-            rows.exclude(error=error).update(error=error)
-    except Exception:  # it must not stop the others
-        logger.exception("The events of shared hook %.8s could not be pulled", hook_id)
+def _pull_alone(hook: SharedHook) -> None:
+    with borrowed_connection(), sparing_others("fetch an app's events", account_id=hook.account_id):
+        error = ""
+        try:
+            drain(hook_id=hook.pk)
+        except Interrupted as interruption:
+            error = storable(f"New events could not be fetched. {interruption}")
+        rows = Subscription.objects.filter(shared=hook.pk, state=Subscription.State.ACTIVE)
+        rows.exclude(error=error).update(error=error)
 
 
 def drain(*, hook_id: UUID) -> None:

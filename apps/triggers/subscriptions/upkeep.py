@@ -1,6 +1,5 @@
 """The sweep: renews, finishes unsubscribing, and mends what a crash or a new URL left behind."""
 
-import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -10,6 +9,7 @@ from django.db import transaction
 from apps.accounts.actors import Actor
 from apps.accounts.text import storable
 from apps.integrations.registry import get_app
+from apps.runs.faults import sparing_others
 from apps.triggers.hooks.addresses import hook_url
 from apps.triggers.models import PollState, Subscription
 from apps.triggers.polling import prepare_polling
@@ -22,8 +22,6 @@ from apps.zaps.models import Status, Zap
 from apps.zaps.plans import load_plan
 from zapcore.db import borrowed_connection
 from zapcore.errors import Conflict, Refusal
-
-logger = logging.getLogger(__name__)
 
 State = Subscription.State
 
@@ -51,11 +49,9 @@ def _lease_due(now: datetime) -> list[Subscription]:
 
 
 def _tend_alone(subscription: Subscription, now: datetime) -> None:
-    try:
-        with borrowed_connection():
-            _tend(subscription, now)
-    except Exception:  # it must not stop the others, and comes due again when its lease ends
-        logger.exception("Subscription %s could not be tended", subscription.pk)
+    """After a fault it comes due again when its lease ends."""
+    with borrowed_connection(), sparing_others("keep up the hook", zap_id=subscription.zap_id):
+        _tend(subscription, now)
 
 
 def _tend(subscription: Subscription, now: datetime) -> None:

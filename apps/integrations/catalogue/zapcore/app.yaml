@@ -24,6 +24,7 @@ triggers:
           - runs_held
           - run_surge
           - quota_reached
+          - upkeep_failed
           - app_approved
           - app_rolled_back
           - app_suspended
