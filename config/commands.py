@@ -45,7 +45,7 @@ def prepare() -> None:
     with _explaining_database_faults():
         django.setup()
         from apps.connections.exposed_keys import seal_exposed_keys
-        from apps.connections.keyprints import record_keys
+        from apps.connections.key_fingerprints import record_keys
 
         _check_settings()
         try:
@@ -65,7 +65,7 @@ def check_host() -> None:
     """Refuse unless the database is migrated, and this host has the keys that belong to it."""
     with _explaining_database_faults():
         django.setup()
-        from apps.connections.keyprints import check_master_key_names, check_secret_key
+        from apps.connections.key_fingerprints import check_master_key_names, check_secret_key
 
         _check_settings()
         check_schema()

@@ -6,7 +6,7 @@ from uuid import UUID
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from apps.connections import master_keys
-from apps.connections.keyprints import check_master_key_names
+from apps.connections.key_fingerprints import check_master_key_names
 from apps.connections.master_keys import MasterKey, VaultError
 from apps.connections.models import AccountKey
 from zapcore.db import borrowed_connection

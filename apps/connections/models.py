@@ -24,7 +24,7 @@ class AccountKey(models.Model):
         ]
 
 
-class Keyprint(models.Model):
+class KeyFingerprint(models.Model):
     """Names a key that every host must have, without giving it away."""
 
     kind = models.TextField(primary_key=True)

@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 from apps.accounts.actors import Actor
 from apps.accounts.models import Account
 from apps.accounts.text import storable
-from apps.connections.keyprints import check_secret_key
+from apps.connections.key_fingerprints import check_secret_key
 from apps.zaps.models import Zap
 from zapcore import __version__, jsonio
 from zapcore.errors import Refusal

@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def doubt_unfinished_reconnects(apps, schema_editor):
+def doubt_unfinished_reconnects(apps: Apps, schema_editor: object) -> None:
     connections = apps.get_model("connections", "Connection").objects
     connections.filter(resume_due=True).update(user_in_doubt=True)
 

@@ -1,8 +1,9 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 from django.utils import timezone
 
 
-def tend_subscriptions_soon(apps, schema_editor):
+def tend_subscriptions_soon(apps: Apps, schema_editor: object) -> None:
     """The sweep then primes the polls that back them up."""
     subscriptions = apps.get_model("triggers", "Subscription").objects
     subscriptions.filter(state="active").update(due_at=timezone.now())

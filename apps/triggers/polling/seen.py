@@ -86,5 +86,5 @@ class SeenSet:
             doubted=bool(flags & _DOUBTED),
             order=_ORDERS[flags >> 2],
             has_aliases=bool(flags & _CURRENT),
-            fingerprints=dict(batched(sums, 2, strict=True)),  # type: ignore[arg-type]
+            fingerprints=dict(batched(sums, 2, strict=True)),
         )

@@ -25,6 +25,16 @@ def test_a_sloppy_feed_in_any_encoding(user, mock_api, encoding, content_type):
     assert source.fetch(user.caller(), etag=page.etag).unchanged
 
 
+@pytest.mark.parametrize(
+    ("label", "codec", "title"), [("Shift_JIS", "cp932", "①日本"), ("euc-kr", "cp949", "똠한")]
+)
+def test_a_label_means_what_it_does_on_the_web(user, mock_api, label, codec, title):
+    user.app = "rss"
+    body = FEED.format(label).replace("Café & thé", title).encode(codec)
+    source = user.source("new_item", url=mock_api.on("GET", "/feed", Answer(body=body)))
+    assert source.fetch(user.caller()).items[0]["title"] == title
+
+
 @pytest.mark.parametrize("start", ["", "&"], ids=["well-formed", "sloppy"])
 def test_parsing_a_feed_takes_turns_with_other_greenlets(monkeypatch, start):
     monkeypatch.setattr("zapcore.timeslice.SECONDS", 0)

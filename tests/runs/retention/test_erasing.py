@@ -41,7 +41,7 @@ STAYS = {
     "auth.Group": "the operator's",
     "auth.Permission": "Django's",
     "contenttypes.ContentType": "Django's",
-    "connections.Keyprint": "names the operator's keys",
+    "connections.KeyFingerprint": "names the operator's keys",
     "metrics.LevelMinute": "counts, for all accounts",
     "metrics.Total": "counts, for all accounts",
     "metrics.Writer": "names a process",

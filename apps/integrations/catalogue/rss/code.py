@@ -3,6 +3,7 @@
 import re
 import time
 from base64 import b64decode
+from contextlib import suppress
 from io import BytesIO
 from typing import Any
 from urllib.parse import urljoin
@@ -12,7 +13,10 @@ from feedparser.encodings import convert_to_utf8
 
 from sandbox.sdk import Context, FailError, RetryError
 from zapcore import jsonio, watchdog
+from zapcore.charsets import declared_in, decode
+from zapcore.errors import Invalid
 from zapcore.limits import MB, Limit
+from zapcore.payloads.media import media_type
 from zapcore.timeslice import politely
 
 from .json_feed import parse_json_feed
@@ -56,14 +60,14 @@ feedparser.api.LooseFeedParser = _making_way(feedparser.api.LooseFeedParser)
 
 def read_feed(context: Context) -> list[dict[str, Any]]:
     assert context.reply
-    headers = {"content-type": context.reply["headers"].get("content-type", "")}
+    content_type = context.reply["headers"].get("content-type", "")
     content = b64decode(context.reply["body"])
     try:
         with watchdog.watched(FEED_SECONDS, stretch=_TAG_SECONDS):
             if _JSON.match(content):
                 parsed = parse_json_feed(jsonio.loads(content))
             else:
-                parsed = _parse(convert_to_utf8(headers, content, {}))
+                parsed = _parse(_as_utf8(content, content_type))
     except watchdog.Overrun:
         raise FailError(
             f"Reading the feed takes more than {FEED_SECONDS.describe('seconds')}, "
@@ -74,6 +78,19 @@ def read_feed(context: Context) -> list[dict[str, Any]]:
     if all(entry.item["published"] for entry in entries):
         entries.sort(key=lambda entry: entry.item["published"], reverse=True)
     return with_keys(entries)
+
+
+def _as_utf8(content: bytes, content_type: str) -> bytes:
+    """Feeds are often mislabelled, and feedparser has the last try. It alone knows UTF-32."""
+    labels = (media_type(content_type).charset, declared_in(content))
+    for label in filter(None, () if b"\0" in content[:4] else labels):
+        with suppress(Invalid):
+            content, content_type = (
+                decode(content, label).encode(),
+                "application/xml; charset=utf-8",
+            )
+            break
+    return bytes(convert_to_utf8({"content-type": content_type}, content, {}))
 
 
 def _parse(content: bytes) -> Any:

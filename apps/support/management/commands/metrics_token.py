@@ -2,7 +2,7 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from apps.connections.keyprints import check_secret_key
+from apps.connections.key_fingerprints import check_secret_key
 from apps.support.commands import OperatorCommand
 from apps.support.monitoring.views import operator_token
 from zapcore.db import DATABASE_DOWN

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from apps.accounts.models import User
 from apps.accounts.staff import grant_staff, revoke_staff
-from apps.connections.keyprints import check_secret_key
+from apps.connections.key_fingerprints import check_secret_key
 from apps.support.commands import OperatorCommand
 from zapcore.schema import check_schema
 

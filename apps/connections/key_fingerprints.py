@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils.crypto import salted_hmac
 
 from apps.connections import master_keys
-from apps.connections.models import AccountKey, Keyprint
+from apps.connections.models import AccountKey, KeyFingerprint
 from zapcore.errors import Conflict
 
 SOURCES = {
@@ -22,19 +22,25 @@ SOURCES = {
 @transaction.atomic
 def record_keys() -> None:
     """Make this host's keys the installation's, if it has none or they were given up as lost."""
-    Keyprint.objects.filter(name__in=os.environ.get("ZAPCORE_LOST_KEYS", "").split(",")).delete()
-    Keyprint.objects.get_or_create(kind="secret", defaults={"name": _secret_key_name()})
+    KeyFingerprint.objects.filter(
+        name__in=os.environ.get("ZAPCORE_LOST_KEYS", "").split(",")
+    ).delete()
+    KeyFingerprint.objects.get_or_create(kind="secret", defaults={"name": _secret_key_name()})
     check_secret_key()
     if AccountKey.objects.exists():  # from now on these say which master keys are needed
-        Keyprint.objects.filter(kind="master").delete()
+        KeyFingerprint.objects.filter(kind="master").delete()
     else:
         first = {"name": lambda: master_keys.current_key().name}
-        Keyprint.objects.get_or_create(kind="master", defaults=first)
+        KeyFingerprint.objects.get_or_create(kind="master", defaults=first)
         check_master_key_names()
 
 
 def check_secret_key() -> None:
-    if other := Keyprint.objects.filter(kind="secret").exclude(name=_secret_key_name()).first():
+    if (
+        other := KeyFingerprint.objects.filter(kind="secret")
+        .exclude(name=_secret_key_name())
+        .first()
+    ):
         raise _refusal(other)
 
 
@@ -44,7 +50,9 @@ def check_master_key_names() -> None:
     for name in in_use:
         master_keys.find_key(name)
     held = [key.name for key in master_keys.configured_keys()]
-    if not in_use and (other := Keyprint.objects.filter(kind="master").exclude(name__in=held)):
+    if not in_use and (
+        other := KeyFingerprint.objects.filter(kind="master").exclude(name__in=held)
+    ):
         raise _refusal(other[0])
 
 
@@ -52,7 +60,7 @@ def _secret_key_name() -> str:
     return "secret:" + salted_hmac("zapcore.keyprint", "", algorithm="sha256").hexdigest()[:16]
 
 
-def _refusal(needed: Keyprint) -> Conflict:
+def _refusal(needed: KeyFingerprint) -> Conflict:
     return Conflict(
         f"This host does not have the {needed.kind} key that the database was set up with. "
         f"Give it that key in {SOURCES[needed.kind]}. To change to this host's key instead, "
