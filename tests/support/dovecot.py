@@ -17,7 +17,7 @@ from tests.support.waiting import free_port
 from zapcore.launcher.processes import Program, unprivileged_user
 from zapcore.mime import build_message
 
-PASSWORD = "password-4711"
+PASSWORD = "k7Qm2xV9-4711"
 
 SETTINGS = """
 base_dir = {folder}/run

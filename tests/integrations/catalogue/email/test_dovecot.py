@@ -16,6 +16,7 @@ from zapcore.errors import Refusal
 from zapcore.files import File
 from zapcore.mail import Declined, Mailbox, Talk, hold, server_of
 from zapcore.outcomes import Fail, Halt
+from zapcore.redaction_mark import MARK
 
 pytestmark = [pytest.mark.slow, pytest.mark.django_db(transaction=True)]
 
@@ -198,3 +199,13 @@ def test_a_reply_joins_the_thread(user, inbox, mailpit):
     assert mailpit.get(f"message/{sent['ID']}/headers").json()["In-Reply-To"] == [
         original["message_id"]
     ]
+
+
+def test_a_password_in_a_mail_is_removed_without_harm_to_its_files(user, connection, inbox):
+    leaky = File("keys.bin", "application/octet-stream", b"\xff" + PASSWORD.encode())
+    inbox.receive("Keys", text=f"Grüße, {PASSWORD}", files=[PDF, leaky])
+    id = user.step("find_email", {"subject": "Keys"}).output["id"]
+    got = user.step("get_email", {"id": id}).output
+    assert got["text"] == f"Grüße, {MARK}"
+    whole, withheld = got["attachments"]
+    assert (user.files.read(whole).content, withheld["file_id"]) == (PDF.content, MARK)
