@@ -9,7 +9,7 @@ from apps.connections.entry import secret_names
 from apps.connections.keyring import open_keyring, seal_keyring
 from apps.connections.models import Connection
 from apps.integrations.access import auth_of, governing
-from apps.integrations.basic_keys import user_fields
+from apps.integrations.basic_keys import has_login, user_fields, without_logins
 from apps.integrations.registry import get_app
 from zapcore.outages import outage_behind
 
@@ -32,11 +32,12 @@ def _seal(connection_id: UUID) -> None:
     rows = Connection.objects.select_for_update(no_key=True).filter(id=connection_id)
     for row in rows:
         app = get_app(row.app)
-        if user_fields(governing(app, row.fields), auth_of(app, row.fields)):
+        is_basic = user_fields(governing(app, row.fields), auth_of(app, row.fields))
+        if is_basic or any(map(has_login, row.fields.values())):
             keyring = open_keyring(row)
             for name in secret_names(app, row.fields | keyring.secrets) & row.fields.keys():
                 key = keyring.secrets[name] = row.fields.pop(name)
-                row.label = row.label.replace(str(key), "[redacted]")
+                row.label = without_logins(row.label).replace(str(key), "[redacted]")
                 row.problem = row.problem.replace(str(key), "[redacted]")
             row.sealed = seal_keyring(row, keyring)
         row.sealing_due = False

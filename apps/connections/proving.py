@@ -10,11 +10,13 @@ from apps.connections.models import Connection
 from apps.connections.storage import Candidate
 from apps.connections.token_road import ProviderDown
 from apps.connections.tokens import Grant, GrantRefused, TokenEndpoint
+from apps.integrations.basic_keys import without_logins
 from apps.integrations.registry import get_app
 from apps.integrations.runtime.connections import check_connection
 from zapcore.db import release_connection
 from zapcore.errors import Invalid, Problem
 from zapcore.outcomes import Fail, Interrupted
+from zapcore.redaction_mark import as_prose
 
 _LABEL_LENGTH = 200
 
@@ -52,7 +54,7 @@ def granted(connection: Connection, candidate: Candidate, grant: Grant) -> Candi
 
 
 def as_label(text: str) -> str:
-    return storable(text[:_LABEL_LENGTH])
+    return storable(without_logins(as_prose(text))[:_LABEL_LENGTH])
 
 
 def _tested(connection: Connection, candidate: Candidate) -> Candidate:

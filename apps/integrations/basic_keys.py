@@ -11,6 +11,7 @@ from zapcore.redaction import is_strong
 # What such APIs ask for in the password's place.
 _NO_PASSWORD = {"", "-", "x", "api", "api_token", "x-oauth-basic"}
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+(/\w+)?")
+_LOGIN = re.compile(r"://[^\s/?#]+@")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{12,}")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+)++[0-9]{0,4}")
 
@@ -38,7 +39,17 @@ def key_fields(app: App, auth: Auth, values: Mapping[str, Any]) -> set[str]:
 def sealed_fields(app: App, auth: Auth, values: Mapping[str, Any]) -> set[str]:
     """A random name beside a real password is not shown either, though replies may repeat it."""
     random = {name for name in user_fields(app, auth) if _is_random(str(values.get(name, "")))}
-    return random | key_fields(app, auth, values)
+    logins = {name for name, value in values.items() if has_login(value)}
+    return random | logins | key_fields(app, auth, values)
+
+
+def has_login(value: Any) -> bool:
+    """Whether it is a URL with `user:password@`, which a plain text field may be given."""
+    return isinstance(value, str) and _LOGIN.search(value) is not None
+
+
+def without_logins(text: str) -> str:
+    return _LOGIN.sub("://", text)
 
 
 def _is_random(text: str) -> bool:

@@ -6,13 +6,16 @@ from base64 import b64encode
 import pytest
 
 from apps.connections import services
+from apps.connections.entry import split_values
 from apps.connections.exposed_keys import seal_exposed_keys
 from apps.connections.keyring import Keyring, open_keyring, seal_keyring
 from apps.connections.models import Connection
+from apps.connections.proving import as_label
 from apps.console.connection_form import CredentialsForm
 from apps.integrations.registry import get_app
 from tests.connections.test_road import act, connect
 from tests.factories import CATCH, ZapFactory, make_actor
+from tests.integrations.callers import make_app
 from tests.support.mock_api import Answer
 from zapcore.outcomes import Fail
 from zapcore.redaction_mark import MARK
@@ -152,3 +155,14 @@ def test_a_login_in_a_url_is_not_echoed(actor, mock_api):
     url = mock_api.on("GET", "/a", lambda call: echo(call) | {"user": KEY})
     body = act(actor.account_id, url=url.replace("://", f"://{KEY}:@")).output["body"]
     assert (body["sent"], body["user"]) == (f"Basic {MARK}", MARK)
+
+
+def test_a_login_in_a_plain_field_is_sealed_and_kept_out_of_the_label():
+    app = make_app("""
+    base_url: "{{connection.server}}"
+    connection: {auth: {none: {fields: {server: {}}}}}
+    """)
+    server = f"https://{KEY}:@crm.example"
+    shown, keyring = split_values(app, {"auth": "none", "server": server})
+    assert (shown, keyring.secrets) == ({"auth": "none"}, {"server": server})
+    assert as_label(server) == "https://crm.example"

@@ -86,7 +86,9 @@ def test_the_page_moves_a_connection_to_a_version_with_other_fields(partner, cli
     path = f"/connections/{connect(partner)['connection_id']}"
     key = {"fields": {"key": {"secret": True}}, "query": {"key": "{{connection.key}}"}}
     partner.push(connection={"auth": {"token": key}}, hosts=["new.example"])
-    client.force_login(MemberFactory(account=partner.account).user)
+    maker = MemberFactory(account=partner.account)
+    Connection.objects.update(created_by=maker)
+    client.force_login(maker.user)
     page = client.get(path).text
     assert "Move it to version 2" in page and 'name="fields.token"' in page
 
