@@ -23,12 +23,20 @@ PATIENCE_MS = 60_000
 
 
 @contextmanager
+def _without_waitid():
+    """asyncio would wait for Playwright's driver with it, which gevent does not patch."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(os, "waitid")
+        yield
+
+
+@contextmanager
 def open_page(url):
     names = ("chromium", "chromium-browser", "google-chrome")
     if not (program := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("Chromium is not on PATH.")
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
+    with _without_waitid(), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
         context = browser.new_context(
             base_url=url, permissions=["clipboard-read", "clipboard-write"]
