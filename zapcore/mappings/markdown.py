@@ -16,7 +16,8 @@ _BARE_URL = re.compile(
     r"((?<![^\s(])https?://[a-zA-Z0-9][a-zA-Z0-9.:-]*+"
     r"""(?:[/?](?:(?![('"][@#!])[^\s<>\[\]`|*\\])*+)?)"""
 )
-_DELIMITER = re.compile(r"\\.|`+|^[ >]*+~{3,}|\n", re.MULTILINE)
+_DELIMITER = re.compile(r"\\[\\`]|`+|^[ >]*+~{3,}", re.MULTILINE)
+_MOST_DELIMITERS = 1000  # past these, text is escaped as prose, which is safe anywhere
 _ADDRESS_START = re.compile(r"(?:\]\(|<)\Z")
 _IN_ADDRESS = re.compile(r"(?:\]\(|https?://)[^\s()<>]*+\Z")
 _LONGEST_ADDRESS = 500  # of the author's part
@@ -101,16 +102,20 @@ def _entity_of(found: re.Match[str]) -> str:
 
 def _open_code(before: str) -> tuple[str, bool]:
     """The marks that began the code in which this text ends, and whether on its last line."""
-    opener, is_on_this_line = "", False
-    for found in _DELIMITER.finditer(before):
+    opener, line_end = "", len(before)
+    for count, found in enumerate(_DELIMITER.finditer(before)):
+        if count > _MOST_DELIMITERS:
+            return "", False
+        if len(opener) < 3 and found.start() > line_end:
+            opener = ""
         token = found[0].lstrip(" >")
-        if token == "\n":
-            opener, is_on_this_line = opener if len(opener) >= 3 else "", False
-        elif not opener and token[0] != "\\":
-            opener, is_on_this_line = token, True
+        if not opener and token[0] != "\\":
+            opener, line_end = token, before.find("\n", found.end())
+            line_end = len(before) if line_end < 0 else line_end
         elif token.lstrip("\\") == opener or (len(opener) >= 3 and token.startswith(opener)):
             opener = ""
-    return opener, is_on_this_line
+    is_on_this_line = line_end == len(before)
+    return opener if is_on_this_line or len(opener) >= 3 else "", is_on_this_line
 
 
 def _fenced(text: str, mark: str, margin: str) -> str:

@@ -14,8 +14,8 @@ from apps.integrations.calls import Caller
 from apps.integrations.inputs import paging_of
 from apps.integrations.manifest import App, Paginate, Poll, Request
 from apps.integrations.manifest.triggers import NEW_AT_TOP, Order
-from apps.integrations.runtime.compiled import applies, finder, output_of, template, text_of
-from apps.integrations.runtime.exchange import Exchange, for_code, operation
+from apps.integrations.runtime.compiled import applies, find, finder, output_of, template, text_of
+from apps.integrations.runtime.exchange import Answer, Exchange, for_code, operation
 from apps.integrations.runtime.paging import LINKS_IF_ANY, first_page, items_in, next_page, turn_to
 from apps.integrations.runtime.sort_keys import sort_keys
 from sandbox.sdk import Listing
@@ -120,10 +120,11 @@ class Source:
                 if item is None:
                     continue
             elif poll.detail:
-                reply, value = exchange.ask(poll.detail, accept=(404, 410))
-                if reply.status >= 400:
+                answer = exchange.ask(poll.detail, accept=(404, 410))
+                if answer.reply.status >= 400:
                     continue
-                exchange.context["item"] = item = value["body"]
+                _add_later_pages(exchange, poll.detail, answer)
+                exchange.context["item"] = item = answer.value["body"]
             events.append(item if poll.output is None else output_of(poll, exchange.context))
         return events
 
@@ -263,3 +264,16 @@ def _id_text(id: Any) -> str | None:
     if isinstance(id, str):
         return as_prose(id) or None  # as seen sets hold it
     return None if id in (MISSING, None, [], {}) else as_text(id)
+
+
+def _add_later_pages(exchange: Exchange, detail: Request, first: Answer) -> None:
+    """Completes a list within one item, such as an order's lines."""
+    paging = detail.paginate
+    if paging and isinstance(listed := find(paging.items, first.value["body"]), list):
+
+        def fetch(page: Any) -> Answer:
+            if page == first_page(paging):
+                return first
+            return exchange.send(exchange.render(detail, page), detail)
+
+        listed[:] = list(exchange.walk(fetch, paging, lambda body: items_in(body, paging.items)))

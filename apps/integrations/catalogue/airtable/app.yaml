@@ -144,7 +144,6 @@ triggers:
 actions:
   create_record:
     name: Create a record
-    description: A retry after a lost reply can make a second one, which `upsert_record` cannot.
     idempotent: false
     inputs: &values
       <<: *table

@@ -438,7 +438,6 @@ actions:
 
   find_or_create_issue:
     name: Find an issue by its title, or create it
-    description: Unlike `create_issue`, it makes no second issue when a try is repeated.
     lock: {key: "{{input.repo}} {{input.title}}"}
     idempotent: true
     inputs: {<<: *new_issue, state: *state}

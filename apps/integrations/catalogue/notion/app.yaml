@@ -173,7 +173,6 @@ triggers:
 actions:
   create_item:
     name: Create a database item
-    description: A retry after a lost reply can make a second one, which `upsert_item` cannot.
     idempotent: false
     inputs: &item
       database: *database

@@ -10,7 +10,7 @@ setup: |
 
   Orders and customers are protected data: ask for access to it, and to names, emails, phones and
   addresses, under the app's API access. An app sees only the last 60 days of orders unless Shopify
-  grants it `read_all_orders`. Shopify calls only HTTPS URLs. A polled order has its first 250 lines.
+  grants it `read_all_orders`. Shopify calls only HTTPS URLs.
 
   Shopify ends a token only by uninstalling the app, which disconnecting does not do.
 
@@ -119,7 +119,7 @@ triggers:
       detail: &order_detail
         url: *api
         graphql: |
-          query($id: ID!) {
+          query($id: ID!, $after: String) {
             node: order(id: $id) {
               admin_graphql_api_id: id name email phone note tags created_at: createdAt
               currency: currencyCode financial_status: displayFinancialStatus
@@ -128,13 +128,19 @@ triggers:
               shipping_address: shippingAddress {
                 name company address1 address2 city province zip country country_code: countryCodeV2 phone
               }
-              line_items: lineItems(first: 250) {
+              line_items: lineItems(first: 250, after: $after) {
+                pageInfo { hasNextPage endCursor }
                 nodes { title quantity sku variant_title: variantTitle price_set: originalUnitPriceSet { ...money } }
               }
             }
           }
           fragment money on MoneyBag { shop_money: shopMoney { amount currency_code: currencyCode } }
-        json: {id: "gid://shopify/Order/{{item.id}}"}
+        json: {id: "gid://shopify/Order/{{item.id}}", after: "{{page}}"}
+        paginate:
+          by: cursor
+          items: data.node.line_items.nodes
+          next: data.node.line_items.pageInfo.endCursor
+          more: data.node.line_items.pageInfo.hasNextPage
         costs: {points: 40}
         replies: &vanished
           - when: {field: "{{reply.body.data}}", op: eq, value: {node: null}}

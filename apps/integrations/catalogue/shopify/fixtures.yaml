@@ -94,6 +94,15 @@ cases:
         variables: {id: "gid://shopify/Order/5"}
         reply: {json: {data: {node: {admin_graphql_api_id: o, financial_status: PAID, tags: [a b, c], line_items: {nodes: [{sku: M}]}}}}}
     output: &order {events: [{id: o, financial_status: paid, tags: [a b, c], line_items: [{sku: M}]}], keys: ["5"]}
+  - poll: new_order
+    calls:
+      - {send: *api, variables: {sort: CREATED_AT}, reply: *listed}
+      - <<: *detail
+        reply: {json: {data: {node: {admin_graphql_api_id: o, line_items: {nodes: [{sku: M}], pageInfo: {hasNextPage: true, endCursor: c}}}}}}
+      - send: *api
+        variables: {id: "gid://shopify/Order/5", after: c}
+        reply: {json: {data: {node: {line_items: {nodes: [{sku: N}], pageInfo: {hasNextPage: false, endCursor: d}}}}}}
+    output: {events: [{id: o, line_items: [{sku: M}, {sku: N}]}], keys: ["5"]}
   - poll: paid_order
     calls: [{send: *api, variables: {sort: UPDATED_AT, query: "financial_status:paid"}, reply: *listed}, *detail]
     output: *order

@@ -398,8 +398,14 @@ actions:
   find_customer:
     name: Find a customer by email
     inputs:
-      email: &email {required: true, pattern: '\s*\S+@\S+\s*', help: "Stripe compares it exactly, capitals included."}
-    request: &by_email {url: /customers, query: {email: "{{input.email | trim}}", limit: 1}}
+      email: &email {required: true, pattern: '\s*\S+@\S+\s*', help: "It is looked for as it is written, and then in small letters."}
+    request: &by_email  # Stripe's filter tells capitals from small letters
+      - name: exact
+        when: {field: "{{input.email}}", op: ne, value: "{{input.email | lower}}"}
+        url: /customers
+        query: {email: "{{input.email | trim}}", limit: 1}
+      - url: /customers
+        query: {email: "{{replies.exact.body.data[0].email | default(input.email | trim | lower)}}", limit: 1}
     find: {items: data}
     sample: *customer_sample
 

@@ -30,6 +30,12 @@ cases:
       - {send: "GET https://api.stripe.com/v1/customers?email=a%40example.com&limit=1", reply: {json: {data: []}}}
       - {send: POST https://api.stripe.com/v1/customers, headers: *once, form: {email: a@example.com}, reply: {json: *customer}}
     output: {id: cus_1, found: false, created: true}
+  - action: find_or_create_customer
+    input: {email: A@example.com}
+    calls:
+      - {send: "GET https://api.stripe.com/v1/customers?email=A%40example.com&limit=1", reply: {json: {data: []}}}
+      - {send: "GET https://api.stripe.com/v1/customers?email=a%40example.com&limit=1", reply: {json: {data: [*customer]}}}
+    output: {id: cus_1, found: true, created: false}
   - action: get_customer
     input: {customer: cus_1}
     calls: [{send: GET https://api.stripe.com/v1/customers/cus_1, reply: {json: {id: cus_1, deleted: true}}}]

@@ -207,7 +207,7 @@ actions:
   edit_message:
     name: Edit a message
     description: The message keeps only the buttons that are given.
-    update: {}
+    update: false  # Telegram replaces the whole message, and a bot cannot read it first
     idempotent: true
     inputs:
       chat_id: *chat
