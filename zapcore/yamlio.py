@@ -1,6 +1,7 @@
 """YAML read as JSON data. A scalar is a number only if it would be written back as it was typed.
 
-So `no`, `12:30`, `007`, `2024.10`, `1e3` and dates stay text.
+So `no`, `12:30`, `007`, `2024.10`, `1e3` and dates stay text. Within a request's `json`, where the
+type is sent too, `19.90` is the number that it would be in JSON.
 """
 
 import re
@@ -25,6 +26,7 @@ _WORDS = {
 }
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,3999}")
 _FLOAT = re.compile(r"-?[0-9]*\.[0-9]+(e[-+][0-9]+)?")
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,9})\.[0-9]{1,5}")  # which a float holds exactly enough
 _EXPONENT = re.compile(r"[-+]?[0-9.]+[eE][-+]?[0-9]+")  # a number to YAML 1.2 tools
 _HINTS = {
     r"^\s*```": "Remove the ``` lines around the text.",
@@ -120,6 +122,7 @@ class _Reader:
         self.anchors: dict[str, _Anchor] = {}
         self.aliased = 0
         self.position = 0  # where the last list or object ended
+        self.json_depth = 0  # how many `json` keys are open
 
     def read_stream(self) -> list[Any]:
         starts = (event for event in self.events if isinstance(event, yaml.DocumentStartEvent))
@@ -136,7 +139,7 @@ class _Reader:
         name = event.anchor
         value: Any
         if isinstance(event, yaml.ScalarEvent):
-            value = event.value if event.style or event.tag else _plain_scalar(event.value)
+            value = event.value if event.style or event.tag else self.read_plain(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.read(child, depth + 1) for child in self.children()]
         else:
@@ -145,6 +148,9 @@ class _Reader:
             written = max(self.position, end) - start
             self.anchors[name] = _Anchor(value, 1 + written + self.aliased - aliased_before)
         return value
+
+    def read_plain(self, text: str) -> Any:
+        return float(text) if self.json_depth and _DECIMAL.fullmatch(text) else _plain_scalar(text)
 
     def children(self) -> Iterator[Any]:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
@@ -169,7 +175,9 @@ class _Reader:
             if key.value in seen:
                 raise _invalid(key.start_mark, f"the key '{key.value}' appears twice.")
             seen.add(key.value)
+            self.json_depth += (is_json := key.value == "json" and depth > 1)
             value = self.read(next(self.events), depth)
+            self.json_depth -= is_json
             if key.value != "<<" or key.style:
                 members[key.value] = value
                 continue

@@ -184,3 +184,9 @@ def test_reading_a_file_takes_turns_with_other_greenlets(monkeypatch, work):
     other = gevent.spawn(int)
     work()
     assert other.ready()
+
+
+def test_a_price_in_a_json_body_is_a_number():
+    text = b"input: {json: {prices: [19.90, '5.00'], zip: 007}, body: 19.90}"
+    given = load_document(text)["input"]
+    assert given == {"json": {"prices": [19.9, "5.00"], "zip": "007"}, "body": "19.90"}
