@@ -1,5 +1,6 @@
 """Database access for greenlets, and the loader of `.sql` files."""
 
+import atexit
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +15,7 @@ from uuid import UUID
 import gevent
 import msgspec
 import psycopg
+from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, connections, transaction
 from django.db.models import QuerySet
 from psycopg_pool import ConnectionPool
@@ -262,3 +264,12 @@ def close_pool() -> None:
     if _pool.cache_info().currsize:
         _pool().close()
         _pool.cache_clear()
+
+
+@atexit.register
+def _close_pools() -> None:
+    """A pool's finalizer joins its greenlets, and fails with a traceback once Python is ending."""
+    if _pool.cache_info().currsize:
+        _pool().close(timeout=1)
+    if settings.configured and (orms := getattr(connection, "pool", None)):
+        orms.close(timeout=1)
