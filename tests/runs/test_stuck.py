@@ -124,3 +124,14 @@ def test_a_run_that_cannot_be_read_spares_other_zaps_their_notices(engine, app, 
     runs = [engine.run(zap) for zap in zaps]
     RunStep.objects.filter(run_id=runs[1].execution_id).update(state=b'{"awaits":"')
     assert {each.zap_id for each in told(report, 6)} == {zaps[0].pk, zaps[2].pk}
+
+
+def test_an_approval_that_asks_nobody_is_announced_once(engine, app):
+    silent = ZapFactory(steps=[{"id": "ok", "approval": {}}])
+    engine.run(ZapFactory(steps=[{"id": "ok", "approval": {"notify": [post("ask")]}}]))
+    engine.fire(silent, 1, 2)
+    engine.work()
+    [notice] = told(report_delays)
+    assert (notice.kind, notice.zap_id) == ("approval_needed", silent.pk)
+    assert "2 runs wait" in notice.body and "status=approval" in notice.link
+    assert told(report_delays, 60) == []

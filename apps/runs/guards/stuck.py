@@ -18,14 +18,16 @@ from apps.runs.guards.alarms import alarm_key, not_yet_told
 from apps.runs.history.states import waiting_states
 from apps.runs.models import Alarm, Hold, Run, Slot, Status
 from apps.zaps.models import Zap
-from zapcore.flow.state import StepState
+from zapcore.flow.state import Awaited, StepState
 from zapcore.limits import Limit
 
 RETRYING_SECONDS = Limit("ZAPCORE_NOTIFY_RETRYING_SECONDS", 300)
 IN_LINE_SECONDS = Limit("ZAPCORE_NOTIFY_IN_LINE_SECONDS", 3600)  # a backlog mends itself
+AT_ONCE = 0.0  # the alarm time of a run whose approval has no `notify` steps
 _BETWEEN_NOTICES = timedelta(minutes=15)
 _REMINDER = timedelta(days=1)
 _TROUBLE_IS_OVER = timedelta(hours=1)
+_SETBACKS: tuple[Awaited, ...] = ("retry", "rate_limit", "connection")
 _UNKNOWN, _DELAYED = "outcome_unknown", "runs_delayed"
 
 
@@ -78,8 +80,28 @@ def _tell_of_held(
     _notify(_UNKNOWN, run, title, lines, f"runs/review?zap={zap_id}")
 
 
+@transaction.atomic
+def _ask_for_approval(zap_id: UUID, asking: QuerySet[Run]) -> None:
+    runs = list(asking.defer("event").select_for_update(skip_locked=True)[:1000])
+    set_back = waiting_states([run.id for run in runs], *_SETBACKS)
+    for run in runs:
+        at = alarm_time(set_back[run.id])
+        run.alarm_at = None if at is None else datetime.fromtimestamp(at, UTC)
+    Run.objects.bulk_update(runs, ["alarm_at"])
+    if runs:
+        title = f"A run of {Zap.objects.get(pk=zap_id).name} needs approval"
+        line = f"{len(runs):,} runs wait" if runs[1:] else "It waits"
+        path = f"runs?zap={zap_id}&status=approval" if runs[1:] else f"runs/{runs[0].id}"
+        _notify("approval_needed", runs[0], title, [f"{line} for a decision."], path)
+
+
 def report_delays(*, now: datetime) -> None:
-    late = Run.objects.filter(alarm_at__lte=now).exclude(status=Status.HELD)
+    at_once = datetime.fromtimestamp(AT_ONCE, UTC)
+    asking = Run.objects.filter(alarm_at=at_once, status=Status.WAITING)
+    for zap_id in asking.values_list("zap_id", flat=True).distinct():
+        with sparing_others("ask for approval", zap_id=zap_id):
+            _ask_for_approval(zap_id, asking.filter(zap_id=zap_id))
+    late = Run.objects.filter(alarm_at__gt=at_once, alarm_at__lte=now).exclude(status=Status.HELD)
     until = now + _TROUBLE_IS_OVER
     zap_ids = set(late.values_list("zap_id", flat=True).distinct())
     for zap_id in not_yet_told(_DELAYED, zap_ids, until):
@@ -91,7 +113,7 @@ def report_delays(*, now: datetime) -> None:
 def _tell_of_delay(zap_id: UUID, runs: QuerySet[Run], until: datetime) -> None:
     if (run := runs.order_by("alarm_at").first()) is None:
         return
-    states = waiting_states([run.id], "retry", "rate_limit", "connection")[run.id]
+    states = waiting_states([run.id], *_SETBACKS)[run.id]
     since = {state.set_back_since: state for state in states if state.set_back_since}
     if not since or not _raise_alarm(_DELAYED, run, None, until):
         return

@@ -5,13 +5,13 @@ import time
 
 from apps.accounts.text import storable
 from apps.runs.dispatch import offer_free_slot
-from apps.runs.guards.stuck import alarm_time
+from apps.runs.guards.stuck import AT_ONCE, alarm_time
 from apps.runs.models import Hold
 from apps.runs.waits.wakeups import Ending, wake_runs
 from apps.runs.worker.journal import Journal
 from zapcore import metrics
 from zapcore.flow.denials import find_denial
-from zapcore.flow.plan import Plan
+from zapcore.flow.plan import Approval, Plan
 from zapcore.flow.reopen import reopen_failures
 from zapcore.flow.state import Failure
 from zapcore.flow.walk import STOPPED, Flow, Result
@@ -25,7 +25,9 @@ def park(journal: Journal, flow: Flow) -> None:
     if flow.needs_review:
         journal.save("held", hold=Hold.REVIEW.value)
         return
-    journal.save("waiting", due_at=flow.next_due, alarm_at=alarm_time(flow.set_back))
+    asks_nobody = any(isinstance(t.step, Approval) and not t.step.notify for t in flow.awaited)
+    alarm_at = AT_ONCE if asks_nobody else alarm_time(flow.set_back)
+    journal.save("waiting", due_at=flow.next_due, alarm_at=alarm_at)
     if flow.awaited:
         wake_runs(journal.lease.id)
 

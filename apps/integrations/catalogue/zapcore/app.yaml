@@ -20,6 +20,7 @@ triggers:
           - events_missed
           - hooks_collapsed
           - outcome_unknown
+          - approval_needed
           - runs_delayed
           - runs_held
           - run_surge
