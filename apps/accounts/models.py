@@ -156,6 +156,9 @@ class Notification(models.Model):
         RUN_FAILED = "run_failed"
         ZAP_PAUSED = "zap_paused"
         CONNECTION_BROKEN = "connection_broken"
+        OUTCOME_UNKNOWN = "outcome_unknown"
+        RUNS_DELAYED = "runs_delayed"
+        APPROVAL_NEEDED = "approval_needed"
 
     account = models.ForeignKey(Account, models.CASCADE, db_index=False)
     kind = models.CharField(max_length=50)

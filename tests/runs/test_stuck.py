@@ -123,7 +123,8 @@ def test_a_run_that_cannot_be_read_spares_other_zaps_their_notices(engine, app, 
     zaps = [ZapFactory(steps=[post("a", retry={"delay": "1h"})]) for _ in range(3)]
     runs = [engine.run(zap) for zap in zaps]
     RunStep.objects.filter(run_id=runs[1].execution_id).update(state=b'{"awaits":"')
-    assert {each.zap_id for each in told(report, 6)} == {zaps[0].pk, zaps[2].pk}
+    is_fault = {each.zap_id: each.kind == "upkeep_failed" for each in told(report, 6)}
+    assert [is_fault[zap.pk] for zap in zaps] == [False, True, False]
 
 
 def test_an_approval_that_asks_nobody_is_announced_once(engine, app):

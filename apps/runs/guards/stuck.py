@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Max, Min, QuerySet
 
+from apps.accounts.models import Notification
 from apps.accounts.notifications import notify
 from apps.runs.events import decode_event
 from apps.runs.faults import sparing_others
@@ -28,7 +29,7 @@ _BETWEEN_NOTICES = timedelta(minutes=15)
 _REMINDER = timedelta(days=1)
 _TROUBLE_IS_OVER = timedelta(hours=1)
 _SETBACKS: tuple[Awaited, ...] = ("retry", "rate_limit", "connection")
-_UNKNOWN, _DELAYED = "outcome_unknown", "runs_delayed"
+_UNKNOWN, _DELAYED = Notification.Kind.OUTCOME_UNKNOWN, Notification.Kind.RUNS_DELAYED
 
 
 def alarm_time(states: Iterable[StepState]) -> float | None:
@@ -92,7 +93,8 @@ def _ask_for_approval(zap_id: UUID, asking: QuerySet[Run]) -> None:
         title = f"A run of {Zap.objects.get(pk=zap_id).name} needs approval"
         line = f"{len(runs):,} runs wait" if runs[1:] else "It waits"
         path = f"runs?zap={zap_id}&status=approval" if runs[1:] else f"runs/{runs[0].id}"
-        _notify("approval_needed", runs[0], title, [f"{line} for a decision."], path)
+        lines = [f"{line} for a decision."]
+        _notify(Notification.Kind.APPROVAL_NEEDED, runs[0], title, lines, path)
 
 
 def report_delays(*, now: datetime) -> None:
