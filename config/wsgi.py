@@ -13,7 +13,8 @@ site = get_wsgi_application()
 
 from apps.api.bodies import API_BYTES  # noqa: E402
 from apps.api.problems import status_of  # noqa: E402
-from apps.runs.health import check_health, database_problem  # noqa: E402
+from apps.runs.health import check_health  # noqa: E402
+from apps.runs.probe import database_problem  # noqa: E402
 from apps.triggers.hooks.wsgi import application as hooks  # noqa: E402
 from zapcore import jsonio, metrics  # noqa: E402
 from zapcore.errors import Refusal  # noqa: E402
