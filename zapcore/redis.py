@@ -35,6 +35,11 @@ def send_together(*commands: Command, size: int = 0) -> list[Any]:
     return _together.submit(commands, size)
 
 
+def post_together(*commands: Command) -> None:
+    """Does not wait, nor learn of a failure. Whatever is sent together later comes after them."""
+    _together.post(commands)
+
+
 def _send_all(groups: list[tuple[Command, ...]]) -> list[list[Any] | Exception]:
     pipeline = client().pipeline()
     for commands in groups:

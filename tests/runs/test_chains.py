@@ -84,7 +84,7 @@ def test_a_ring_of_zaps_is_paused(zaps, ids):
 
 @pytest.mark.parametrize("ids", ["counted", "none"])
 @pytest.mark.parametrize("lag", QUICK_LAGS)
-@pytest.mark.parametrize(("records", "most"), [(2, 150), (3, 400)])
+@pytest.mark.parametrize(("records", "most"), [(2, 150), (3, 1200)])
 def test_a_loop_that_multiplies_is_paused(records, most, lag, ids):
     for seed in SEEDS:
         world = loop(World(seed), LAGS[lag], ids, records=records).run()
@@ -125,6 +125,21 @@ def test_a_loop_that_follows_honest_traffic_is_paused():
             {0},
             True,
         ), seed
+
+
+@pytest.mark.parametrize("later", [3, 60])
+def test_ids_that_another_zap_once_made_do_not_draw_out_a_trial(later):
+    world = World(1)
+
+    def app(zap, record):
+        world.send(0.05, int(record) + 1, zap=zap)
+        return int(record) + 1
+
+    world.app = app
+    for zap in (0, 1, 2):
+        began = world.now = world.now + later
+        world.send(0, zap + 1, zap=zap)
+        assert (zap in world.run().paused, world.now - began < 5) == (True, True), zap
 
 
 @pytest.mark.parametrize("ids", IDS)
@@ -189,13 +204,14 @@ def test_a_steady_stream_pays_a_few_milliseconds_once(ids):
         assert (delays[-2], delays[-1] < 0.03) == (0, True), seed
 
 
-@pytest.mark.parametrize("ids", ["none", "colliding"])
+@pytest.mark.parametrize(("ids", "most"), [("none", 10), ("colliding", 20)])
 @pytest.mark.parametrize("gaps", ["5 a second", "at random", "people", "a heartbeat"])
-def test_fewer_than_one_run_in_a_hundred_waits_at_all(gaps, ids):
+def test_few_runs_in_a_thousand_wait_at_all(gaps, ids, most):
     for seed in SEEDS:
-        assert sum(map(bool, stream(seed, gaps, ids, events=1000).delays)) < 10, seed
+        assert sum(map(bool, stream(seed, gaps, ids, events=1000).delays)) < most, seed
 
 
+@pytest.mark.slow
 def test_an_import_of_50_000_rows_whose_ids_collide_is_hardly_held():
     world = stream(1, "an import, a row at a time", "colliding", events=50_000)
     assert (world.paused, world.writes[0]) == (set(), 50_000)

@@ -6,6 +6,7 @@ from uuid import uuid4
 import gevent
 import pytest
 import requests
+from gevent.pool import Pool
 
 from tests.support.waiting import eventually
 
@@ -60,7 +61,6 @@ def test_a_zap_whose_records_come_back_is_paused(api, mock_api, ids, records, mo
     zap = api.start_zap({"steps": [create(mock_api.on("POST", "/records", app))]})
     hook(zap, ECHOES[ids](1)[1])
     eventually(lambda: status_of(api, zap) == "paused", timeout=60)
-    print("WRITES", ids, records, len(mock_api.calls))
     assert len(mock_api.calls) <= most
 
 
@@ -74,4 +74,42 @@ def test_a_sender_that_waits_for_each_answer_goes_through(api, mock_api, respond
     zap = api.start_zap({"steps": steps})
     assert all(hook(zap, {"id": n}).ok for n in range(1, 151))
     eventually(lambda: len(mock_api.calls) == 150, timeout=60)
+    assert status_of(api, zap) == "active"
+
+
+@slow
+@pytest.mark.parametrize("gives_id", [True, False])
+def test_a_zap_that_adds_to_the_list_that_it_polls_is_paused(api, mock_api, gives_id):
+    rows = [{"id": 1}]
+
+    def add(call=None):
+        rows.insert(0, {"id": len(rows) + 1})
+        return rows[0] if gives_id else {}
+
+    url = mock_api.on("GET", "/rows", lambda call: rows)
+    trigger = {"app": "http", "event": "poll", "input": {"url": url}}
+    zap = api.start_zap({"trigger": trigger, "steps": [create(mock_api.on("POST", "/rows", add))]})
+    add()
+
+    def poll_until_paused():
+        api.request("POST", f"/workflows/{zap['workflow_id']}/poll")
+        return status_of(api, zap) == "paused"
+
+    eventually(poll_until_paused, timeout=90, interval=0.1)
+    assert len(rows) <= 30
+
+
+@slow
+@pytest.mark.parametrize(("events", "senders", "gap"), [(40, 1, 0.2), (1000, 32, 0)])
+def test_steady_hooks_and_floods_go_through(api, mock_api, events, senders, gap):
+    numbers = count(1)
+    url = mock_api.on("POST", "/records", lambda call: {"id": next(numbers)})
+    zap = api.start_zap({"steps": [create(url) | {"id": name} for name in "abc"]})
+
+    def send(n):
+        hook(zap, {"id": n})
+        gevent.sleep(gap)
+
+    Pool(senders).map(send, range(events))
+    eventually(lambda: len(mock_api.calls) == 3 * events, timeout=90)
     assert status_of(api, zap) == "active"

@@ -15,7 +15,7 @@ from redis import RedisError
 
 from apps.runs.guards.tracker import Entry, Tracker, Verdict
 from zapcore.batching import Batcher
-from zapcore.redis import Command, client, send_together
+from zapcore.redis import Command, client, post_together, send_together
 
 _KEPT_SECONDS = 3 * 24 * 3600
 _REST_SECONDS = 10
@@ -57,7 +57,7 @@ def _update(questions: list[Question]) -> list[Verdict | None]:
         if changed := [part for pair in written if pair[1] != values[pair[0]] for part in pair]:
             commands += ("HSET", _name(id_), *changed), ("EXPIRE", _name(id_), _KEPT_SECONDS)
     if commands:
-        send_together(*commands)
+        post_together(*commands)
     return verdicts
 
 

@@ -91,6 +91,8 @@ class Chain(Struct, array_like=True):
     def _note_lag(self, lag: float) -> None:
         if self.overlaps and lag > self.longest_lag / 2:  # far shorter ones lay within a burst
             self.lags = [each for each in self.lags if each >= lag / 4]
+        if self.generation < FEWEST_LAGS and not self.overlaps:  # far longer ones led in by chance
+            self.lags = [each for each in self.lags if each <= max(1, 4 * lag)]
         self.lags = [*self.lags[1 - _MOST_LAGS :], lag]
 
     def _trust(self, at: float, *, cost: float) -> None:

@@ -52,8 +52,7 @@ class LoopCheck:
         )
         self.is_loop = inherited is None  # and so its Zap is paused
         self.lineage = extend(inherited or event.lineage, lease.zap_id)
-        # A sender that waits for its run falls silent in a trial too, but not only in a trial.
-        self.linger_until = 0.0
+        self.linger_until = 0.0  # it must not reply or end before this
         self._may_write = plan.trigger.app in ("schedule", "zapcore")  # no app starts these
         self._run: Run | None = None
         self._ids = 0

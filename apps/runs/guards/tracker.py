@@ -80,6 +80,15 @@ def _slot(key: str) -> str:
     return str(crc32(key.encode()) % _RECORD_SLOTS)
 
 
+def _linger(run: Run, chain: Chain) -> float:
+    """A sender that waits for its runs falls silent in a trial too, but also while one lingers.
+
+    A list that keeps showing the very record that was just made is no such sender.
+    """
+    lists_its_own = run.is_polled and isinstance(chain, RecordChain) and chain.writer
+    return chain.answer_time if chain.silent_trials and not lists_its_own else 0
+
+
 class Tracker:
     """One account's chains."""
 
@@ -112,7 +121,7 @@ class Tracker:
         for chain in chains:
             chain.write(now)
         if tried:
-            return Verdict(linger=max(c.answer_time if c.silent_trials else 0 for c in tried))
+            return Verdict(linger=max(_linger(run, chain) for chain in tried))
         if self._account.tried_zap == run.zap_id and not any(c.silent_trials for c in chains):
             self._account.tried_until = 0
         if now < zap.record_trial_ends or zap.runs < _BUSY_RUNS:
