@@ -18,6 +18,7 @@ from redis import RedisError
 from apps.accounts.smtp import backend_for
 from zapcore.errors import Refusal, Unavailable
 from zapcore.http.policy import configured_policy
+from zapcore.http.proxy import configured_proxy
 from zapcore.launcher.home import Home
 from zapcore.launcher.postgres import postgres_is_ready
 from zapcore.objectstore import configured_store
@@ -77,6 +78,7 @@ def check_host() -> None:
 def _check_settings() -> None:
     try:
         configured_policy()
+        configured_proxy()
     except ValueError as error:
         raise Refusal(str(error)) from error
     configured_store()

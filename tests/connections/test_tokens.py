@@ -111,5 +111,5 @@ def test_a_private_authority_does_not_shut_out_a_public_provider(host, public_to
     values = {"auth": "oauth2", "client_id": "id", "ca_cert": private}
     values |= {"base_url": "https://crm.example", "token_url": f"https://{host}/token"}
     endpoint = TokenEndpoint.of(Connection(app="http", account_id=1), values)
-    context = tls_context(endpoint.ca_cert, for_http=True)
+    context = tls_context(endpoint.ca_cert)
     assert (context.cert_store_stats()["x509"] > 1) == public_too

@@ -1,14 +1,14 @@
 """Sends a request and follows its redirects, all under one deadline."""
 
+import time
 from collections.abc import Callable
 
 from zapcore.http import redirects
+from zapcore.http.connection import PoolKey
 from zapcore.http.deadline import Deadline
-from zapcore.http.messages import CallError, CallFailed, CallRefused, Reply, Request
-from zapcore.http.pool import Connection, pool
-from zapcore.http.reading import BrokenReply, ReplyReader
+from zapcore.http.messages import CallError, CallRefused, Reply, Request
+from zapcore.http.pool import pool
 from zapcore.http.urls import Address, parse_address
-from zapcore.http.writing import encode_request
 from zapcore.limits import CALL_SECONDS
 
 
@@ -26,24 +26,23 @@ def send(
     """Make the call once. Any status is a Reply; having none raises CallFailed or CallRefused.
 
     `ca_cert` is trusted for the URL's own origin only. `address` is the parsed URL, if the caller
-    has it. `before_sending` runs once the connection is open, and may raise to call it all off.
+    has it. `before_sending` runs once the connection is open, and may wait, or raise to stop.
     """
     address = address or parse_address(request.url)
     home, first = address.origin, request
     with Deadline(home.authority, seconds) as deadline:
+        cookies = None
         try:
             for _ in range(redirects.MAX_REDIRECTS + 1):
-                message = encode_request(request, address)
-                trusted = ca_cert if address.origin == home else None
-                connection = pool.take(address.origin, trusted, account_id)
-                if before_sending is not None and not deadline.sent:
-                    _hold(connection, before_sending)
-                deadline.sent = True
-                reply = _exchange(connection, message, request, account_id)
+                key = PoolKey(address.origin, ca_cert if address.origin == home else None)
+                sent = cookies.added_to(request, address) if cookies else request
+                reply = _exchange(key, sent, address, account_id, deadline, before_sending)
                 redirected = reply.status in redirects.STATUSES and "location" in reply.headers
                 if not (redirected and follow_redirects):
                     redirects.check_result(first, request, reply)
                     return reply
+                cookies = cookies or redirects.Cookies()
+                cookies.keep(reply, address)
                 request, address = redirects.follow(request, address, reply)
                 if allows_redirect and not allows_redirect(request.url):
                     raise CallRefused(f"{address.origin} is not one of the app's hosts.")
@@ -57,36 +56,19 @@ def send(
             raise
 
 
-def _hold(connection: Connection, before_sending: Callable[[], None]) -> None:
+def _exchange(
+    key: PoolKey,
+    request: Request,
+    address: Address,
+    account_id: int,
+    deadline: Deadline,
+    before_sending: Callable[[], None] | None,
+) -> Reply:
+    connection = pool.take(key, is_read=request.method in ("GET", "HEAD"), now=time.monotonic())
     try:
-        before_sending()
+        reply = connection.exchange(request, address, account_id, deadline, before_sending)
     except BaseException:
-        pool.give_back(connection)
+        connection.close()
         raise
-
-
-def _exchange(connection: Connection, message: bytes, request: Request, account_id: int) -> Reply:
-    sock = connection.sock
-    reusable = False
-    try:
-        sent_whole = True
-        try:
-            if (count := sock.send(message)) < len(message):  # cheaper than sendall alone
-                sock.sendall(memoryview(message)[count:])
-        except OSError:
-            sent_whole = False  # a server may refuse a large body early, and its reply says why
-        reader = ReplyReader(sock, request.method == "HEAD")
-        body = reader.read(account_id)
-        reusable = reader.reusable and sent_whole
-    except (BrokenReply, OSError) as error:
-        fault = error if isinstance(error, BrokenReply) else "dropped the connection"
-        raise CallFailed(
-            f"{connection.key[0].authority} {fault}. It may have received the request.",
-            maybe_received=True,
-        ) from None
-    finally:
-        if reusable:
-            pool.give_back(connection)
-        else:
-            sock.close()
-    return Reply(reader.status, reader.headers, body, request.url)
+    pool.give_back(connection, reply.headers.get("keep-alive", ""), now=time.monotonic())
+    return reply

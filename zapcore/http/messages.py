@@ -1,5 +1,6 @@
 """What goes out, what comes back, and the ways in which a call can fail."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 
@@ -17,6 +18,7 @@ class Reply:
     headers: dict[str, str]  # names in lower case; repeats joined by ", "
     body: bytes  # decompressed
     url: str = ""  # where the reply came from, after any redirects
+    cookies: Sequence[str] = ()  # each Set-Cookie, which cannot be told apart once joined
 
 
 class CallError(Exception):

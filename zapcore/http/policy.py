@@ -8,6 +8,8 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 from urllib3.exceptions import LocationParseError
 from urllib3.util import parse_url
 
+from zapcore.origins import Reach, reach_of
+
 ALLOW_SETTING = "ZAPCORE_EGRESS_ALLOW"
 BLOCK_SETTING = "ZAPCORE_EGRESS_BLOCK"
 
@@ -82,31 +84,51 @@ def _parse_rule(entry: str, setting: str) -> _Rule:
         return _Rule(f".{host}" if wildcard else host, url.port)
 
 
-def _parse_rules(text: str, setting: str) -> list[_Rule]:
-    return [_parse_rule(entry, setting) for entry in text.replace(",", " ").split()]
+class Hosts:
+    """A setting's list of networks, hosts and ports."""
+
+    def __init__(self, text: str, setting: str) -> None:
+        self._rules = [_parse_rule(entry, setting) for entry in text.replace(",", " ").split()]
+
+    def covers(self, name: str, port: int, address: IPAddress | None) -> bool:
+        return any(rule.covers(name, port, address) for rule in self._rules)
+
+    def names(self, host: str, port: int) -> bool:
+        """By the host as it is written, which may be an address."""
+        try:
+            return self.covers(host, port, _unwrapped(ip_address(host)))
+        except ValueError:
+            return self.covers(host.rstrip("."), port, None)
 
 
 class Policy:
     """Public addresses, plus what the operator allows, less what the operator blocks."""
 
     def __init__(self, allow: str = "", block: str = "") -> None:
-        self._allowed = _parse_rules(allow, ALLOW_SETTING)
-        self._blocked = _parse_rules(block, BLOCK_SETTING)
+        self._allowed = Hosts(allow, ALLOW_SETTING)
+        self._blocked = Hosts(block, BLOCK_SETTING)
+
+    def objection_to_name(self, host: str, port: int) -> str | None:
+        """For a name that only a proxy can resolve, which must then look like a public one."""
+        looks_public = reach_of(f"http://{host}") == Reach.INTERNET and not host[-1].isdigit()
+        return None if looks_public or self._allowed.names(host, port) else _not_public(host)
 
     def objection(self, host: str, port: int, resolved: str | None = None) -> str | None:
         """Why `host` may not be called at the address `resolved`; without one, by name alone."""
         name = host.lower().rstrip(".")
         address = None if resolved is None else _unwrapped(ip_address(resolved))
-        if any(rule.covers(name, port, address) for rule in self._blocked):
+        if self._blocked.covers(name, port, address):
             return f"Calls to {host} are blocked by the operator ({BLOCK_SETTING})."
         if address is None or _is_public(address):
             return None
-        if any(rule.covers(name, port, address) for rule in self._allowed):
-            return None
-        return (
-            f"{host} is not a public address, so it was not called. "
-            f"The operator can allow it with {ALLOW_SETTING}."
-        )
+        return None if self._allowed.covers(name, port, address) else _not_public(host)
+
+
+def _not_public(host: str) -> str:
+    return (
+        f"{host} is not a public address, so it was not called. "
+        f"The operator can allow it with {ALLOW_SETTING}."
+    )
 
 
 _policy = lru_cache(maxsize=1)(Policy)

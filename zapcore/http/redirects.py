@@ -1,6 +1,14 @@
 """What a redirect may carry, and where."""
 
+from collections import defaultdict
+from dataclasses import replace
+from http.client import HTTPMessage
+from http.cookiejar import CookieJar
+from io import BytesIO
+from typing import Any
+from urllib import request as urllib_request
 from urllib.parse import urljoin
+from urllib.response import addinfourl
 
 from zapcore.http.messages import CallRefused, Reply, Request
 from zapcore.http.urls import Address, Origin, parse_address
@@ -10,6 +18,35 @@ MAX_REDIRECTS = 10
 
 # Any other header may be a secret, whatever its name. The chain stops loops between Zaps.
 _HARMLESS = frozenset({"accept", "accept-language", "range", "user-agent", "zapcore-chain"})
+
+
+class Cookies:
+    """Those set along one call's redirects. Each goes back only to the origin that set it."""
+
+    def __init__(self) -> None:
+        self._jars: dict[Origin, CookieJar] = defaultdict(CookieJar)
+
+    def keep(self, reply: Reply, address: Address) -> None:
+        headers = HTTPMessage()
+        for cookie in reply.cookies:
+            headers["Set-Cookie"] = cookie
+        response: Any = addinfourl(BytesIO(), headers, reply.url)
+        self._jars[address.origin].extract_cookies(response, _asking(address))
+
+    def added_to(self, request: Request, address: Address) -> Request:
+        self._jars[address.origin].add_cookie_header(asking := _asking(address))
+        if not (kept := asking.get_header("Cookie")):
+            return request
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        names = {pair.partition("=")[0] for pair in kept.split("; ")}
+        given = [pair.strip() for pair in headers.get("cookie", "").split(";")]
+        pairs = [pair for pair in given if pair and pair.partition("=")[0] not in names]
+        others = {name: text for name, text in request.headers.items() if name.lower() != "cookie"}
+        return replace(request, headers=others | {"Cookie": "; ".join([*pairs, kept])})
+
+
+def _asking(address: Address) -> urllib_request.Request:
+    return urllib_request.Request(f"{address.origin}{address.target}")
 
 
 def _same_party(old: Origin, new: Origin) -> bool:

@@ -7,16 +7,19 @@ import gevent
 from cachetools import TTLCache
 
 from zapcore.http.messages import CallFailed, CallRefused
-from zapcore.http.policy import configured_policy
+from zapcore.http.policy import Policy, configured_policy
 from zapcore.turnstile import Turnstile
 
 # How long a silent address is given when the host has others to try.
 NEXT_ADDRESS_SECONDS = 3
+# Behind a proxy, our own resolver may never answer.
+PROXIED_LOOKUP_SECONDS = 2
 
 Addresses = list[tuple[socket.AddressFamily, str]]
 
 # Lookups run on a few threads. A burst of calls to one host shares one, and leaves the rest free.
 _lookups: TTLCache[str, gevent.Greenlet[[str], Addresses]] = TTLCache(maxsize=4096, ttl=5)
+_unresolved: TTLCache[str, None] = TTLCache(maxsize=4096, ttl=60)
 _threads = Turnstile(per_account=2, in_all=8)  # of gevent's ten
 
 
@@ -42,13 +45,38 @@ def _look_up(host: str, account_id: int) -> Addresses:
     return found
 
 
-def _vetted_addresses(host: str, port: int, account_id: int) -> Addresses:
+def _policy_for(host: str, port: int) -> Policy:
     try:
         policy = configured_policy()
     except ValueError as error:
         raise CallFailed(str(error)) from None
     if objection := policy.objection(host, port):
         raise CallRefused(objection)
+    return policy
+
+
+def vet_for_proxy(host: str, port: int, account_id: int) -> None:
+    """The proxy picks the address, so every one that we can find must be acceptable."""
+    policy = _policy_for(host, port)
+    found: Addresses = []
+    if host not in _unresolved:
+        with gevent.Timeout(PROXIED_LOOKUP_SECONDS, False):
+            found = _look_up(host, account_id)
+    objections = [policy.objection(host, port, address) for _, address in found]
+    if not found:
+        _unresolved.setdefault(host, None)
+        objections = [policy.objection_to_name(host, port)]
+    if objection := next(filter(None, objections), None):
+        raise CallRefused(objection)
+
+
+def connect_to_proxy(host: str, port: int) -> socket.socket:
+    """The operator chose it, so the policy does not apply."""
+    return _dial(_resolve(host), "the proxy", port)
+
+
+def _vetted_addresses(host: str, port: int, account_id: int) -> Addresses:
+    policy = _policy_for(host, port)
     if not (found := _look_up(host, account_id)):
         _lookups.pop(host, None)
         raise CallFailed(f"The host {host} could not be found, so nothing was sent.")
@@ -69,8 +97,11 @@ def connect(host: str, port: int, account_id: int) -> socket.socket:
     The address that was checked is the one dialled, so a second DNS answer cannot redirect the
     call. The socket has no timeout: use it under a `Deadline`.
     """
-    addresses = _vetted_addresses(host, port, account_id)
-    cause = ""
+    return _dial(_vetted_addresses(host, port, account_id), host, port)
+
+
+def _dial(addresses: Addresses, host: str, port: int) -> socket.socket:
+    cause = "its name could not be found"
     for tried, (family, address) in enumerate(addresses, 1):
         sock = None
         try:

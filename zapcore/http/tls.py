@@ -1,11 +1,10 @@
-"""Encrypts a connected socket, for HTTP and for any other protocol."""
+"""Encrypts a connected socket for a protocol that libcurl does not speak for us."""
 
 import socket
 import ssl
 from functools import lru_cache
 
-from requests.utils import DEFAULT_CA_BUNDLE_PATH
-from urllib3.util import create_urllib3_context
+import certifi
 
 from zapcore.http.messages import CallFailed, CallRefused
 from zapcore.http.urls import Origin
@@ -14,7 +13,7 @@ from zapcore.http.urls import Origin
 def encrypt(sock: socket.socket, origin: Origin, ca_cert: str | None) -> ssl.SSLSocket:
     """Takes the socket over, and closes it on any fault. Use it under a `Deadline`."""
     with sock:
-        context = tls_context(ca_cert, for_http=origin.scheme == "https")
+        context = tls_context(ca_cert)
         secure = context.wrap_socket(
             sock, server_hostname=origin.host.rstrip("."), do_handshake_on_connect=False
         )
@@ -24,31 +23,33 @@ def encrypt(sock: socket.socket, origin: Origin, ca_cert: str | None) -> ssl.SSL
         secure.close()
         if not isinstance(error, OSError):
             raise
-        raise CallFailed(_describe(origin, error)) from None
+        if isinstance(error, ssl.SSLCertVerificationError):
+            raise untrusted(origin, error.verify_message) from None
+        raise handshake_failed(origin) from None
     return secure
 
 
-def _describe(origin: Origin, error: OSError) -> str:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return (
-            f"The certificate of {origin.authority} is not trusted "
-            f"({error.verify_message.rstrip('.')}), so nothing was sent. "
-            "For a private authority, give the connection a ca_cert."
-        )
-    return (
+def untrusted(origin: Origin, reason: str) -> CallFailed:
+    return CallFailed(
+        f"The certificate of {origin.authority} is not trusted ({reason.rstrip('.')}), so nothing "
+        "was sent. For a private authority, give the connection a ca_cert."
+    )
+
+
+def handshake_failed(origin: Origin) -> CallFailed:
+    return CallFailed(
         f"The TLS handshake with {origin.authority} failed, so nothing was sent. "
         "Check that it expects TLS on that port."
     )
 
 
 @lru_cache(maxsize=256)
-def tls_context(ca_cert: str | None, *, for_http: bool) -> ssl.SSLContext:
+def tls_context(ca_cert: str | None) -> ssl.SSLContext:
     """Trusts `ca_cert` (PEM) alone, or else the public authorities and the system's."""
-    context = create_urllib3_context()
-    if for_http:  # mail servers such as Cyrus and nginx hang up on a client that offers this
-        context.set_alpn_protocols(["http/1.1"])
+    # The default context would refuse an authority made by a plain `openssl req -x509`.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if ca_cert is None:
-        context.load_verify_locations(DEFAULT_CA_BUNDLE_PATH)
+        context.load_verify_locations(certifi.where())
         context.load_default_certs()
         return context
     try:

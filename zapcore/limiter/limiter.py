@@ -78,10 +78,10 @@ class Turn:
         self._slot = self._latest = 0.0
         self.crowded = False
 
-    def book(self) -> None:
+    def book(self, within: float = CALL_SECONDS) -> None:
         """Returns a moment before the call's slot. Raises NoToken."""
         began = time.monotonic()
-        give_up = began + CALL_SECONDS
+        give_up = began + within
         while True:
             (status, seconds), asked, answered = self._limiter.ask(self._ask)
             if status != Status.COME_BACK:
@@ -106,11 +106,20 @@ class Turn:
             self._latest = float("inf")
 
     def keep(self) -> None:
-        """Returns at the slot. Raises SlotMissed if a handshake or a busy worker overran it."""
-        if (early := self._slot - time.monotonic()) > 0.001:
-            time.sleep(early)
-        if time.monotonic() > self._latest:
+        """Returns at the slot. If a handshake or a busy worker overran it, at the next one.
+
+        Raises SlotMissed if that is too far off to wait for with the connection open.
+        """
+        give_up = time.monotonic() + SLEEP_SECONDS
+        while True:
+            if (early := self._slot - time.monotonic()) > 0.001:
+                time.sleep(early)
+            if time.monotonic() <= self._latest:
+                return
             self._misses += 1
             self._ask = self._ask._replace(mode=Mode.URGENT, rebook=True)
             self._patience = max(self._patience, SLEEP_SECONDS)
-            raise SlotMissed
+            try:
+                self.book(within=give_up - time.monotonic())
+            except NoToken:
+                raise SlotMissed from None

@@ -8,10 +8,10 @@ from zapcore import http
 from zapcore.http import CallRefused
 from zapcore.http.budget import Room
 from zapcore.http.policy import cleartext_objection
-from zapcore.http.reading import READ_BYTES
 from zapcore.limits import REPLY_BYTES
 from zapcore.mail.servers import Server
 
+READ_BYTES = 64 * 1024
 _QUOTED_CHARACTERS = 200
 
 

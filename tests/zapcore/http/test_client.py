@@ -3,12 +3,15 @@ import socket
 import time
 import zlib
 
+import brotli
 import gevent
 import gevent.event
 import pytest
 
-from zapcore.http import CallFailed, CallRefused, Request, connect, send
+from tests.support.waiting import eventually
+from zapcore.http import CallFailed, CallRefused, Request, connect, origin_of, send
 from zapcore.http.budget import BUDGETS, Room
+from zapcore.http.connection import PoolKey
 from zapcore.http.pool import IDLE_SECONDS, pool
 from zapcore.limits import REPLY_BYTES
 
@@ -52,6 +55,14 @@ HELLOS = {
     "gzip in two members": zipped(gzip.compress(b"he") + gzip.compress(b"llo")),
     "deflate": zipped(zlib.compress(b"hello"), b"deflate"),
     "raw deflate": zipped(zlib.compress(b"hello", wbits=-15), b"Deflate"),
+    "brotli": zipped(brotli.compress(b"hello"), b"br"),
+    "a newline after gzip": zipped(gzip.compress(b"hello") + b"\r\n"),
+    "a repeated length": sized(b"hello", b"Content-Length: 5\r\n"),
+    "a length beside chunks": HEAD
+    + b"Content-Length: 9\r\n"
+    + CHUNKED[17:]
+    + b"5\r\nhello\r\n0\r\n\r\n",
+    "a padded chunk size": CHUNKED + b"5  \r\nhello\r\n0\r\n\r\n",
     "followed by another": OK + sized(b"extra"),
 }
 
@@ -86,9 +97,11 @@ def test_headers_are_lowered_and_joined_and_cookies_never_go_back(serve):
         (OK[:-1], "partway"),
         (CHUNKED + b"5\r\nhello\r\n", "partway"),
         (b"SSH-2.0-OpenSSH\r\n", "not valid HTTP"),
-        (b"HTTP/1.1 101 X\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n", "not valid HTTP"),
+        (b"HTTP/1.1 101 X\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n", "without a reply"),
         (sized(b"hello", b"Content-Length: 2\r\n"), "not valid HTTP"),
         (zipped(gzip.compress(b"hello")[:-4]), "cut short"),
+        (zipped(brotli.compress(b"hello")[:-1], b"br"), "cut short"),
+        (HEAD + b"Content-Ty", "partway|without a reply"),
         (zipped(b"\x1fnot gzip"), "decompressed"),
     ],
 )
@@ -119,8 +132,9 @@ def test_an_early_refusal_of_a_large_body_is_read(serve):
         lambda sock: sock.sendall(HEAD + b"Content-Length: 50000000\r\n\r\n"),
         lambda sock: sock.sendall(HEAD + b"\r\n" + bytes(REPLY_BYTES + 1)),
         lambda sock: sock.sendall(zipped(gzip.compress(bytes(1_000_000)) * 1000)),
+        lambda sock: sock.sendall(zipped(brotli.compress(bytes(50_000_000), quality=1), b"br")),
     ],
-    ids=["declared", "undeclared", "bomb"],
+    ids=["declared", "undeclared", "bomb", "brotli bomb"],
 )
 def test_a_reply_past_the_limit_is_refused_and_frees_its_memory(serve, answer):
     with pytest.raises(CallRefused, match="ZAPCORE_MAX_REPLY_BYTES"):
@@ -177,7 +191,7 @@ def test_a_connection_is_reused_until_it_is_closed_or_stale(serve):
     assert len(server.sockets) == 1
     server.sockets[0].shutdown(socket.SHUT_RDWR)
     assert call(server.url, "POST").body == b"hello"
-    pool.drop_idle(time.monotonic() + IDLE_SECONDS)
+    pool.look_over(time.monotonic() + IDLE_SECONDS)
     call(server.url)
     assert (len(server.sockets), len(server.requests)) == (3, 4)
 
@@ -270,3 +284,80 @@ def test_no_header_or_body_crosses_origins(serve):
 def test_a_redirect_that_cannot_be_followed_says_why(serve, method, answer, words):
     with pytest.raises(CallRefused, match=words):
         call(serve(answer, keep_open=True).url, method)
+
+
+def test_loosely_written_headers_are_read(serve):
+    headers = call(serve(sized(b"", b"A: one\r\n two\r\nB : b\r\n")).url).headers
+    assert (headers["a"], headers["b"]) == ("one two", "b")
+
+
+@pytest.mark.parametrize(("method", "sends"), [("POST", 1), ("DELETE", 1), ("GET", 2)])
+def test_only_a_read_is_sent_again_when_a_reused_connection_dies(serve, method, sends):
+    server = serve(OK, lambda sock: sock.shutdown(socket.SHUT_RDWR), OK, keep_open=True)
+    call(server.url)
+    try:
+        assert (call(server.url, method).body, sends) == (b"hello", 2)
+    except CallFailed as error:
+        assert (error.maybe_received, sends) == (True, 1)
+    assert len(server.requests) == 1 + sends
+
+
+def test_a_call_can_wait_or_stop_once_it_is_connected(serve):
+    server = serve(OK)
+
+    def wait():
+        eventually(lambda: server.sockets)
+        assert call(serve(OK).url).body == b"hello" and server.requests == []
+
+    assert call(server.url, before_sending=wait).body == b"hello"
+    with pytest.raises(ZeroDivisionError):
+        call(server.url, before_sending=lambda: 1 / 0)
+    assert len(server.requests) == 1
+
+
+def test_a_connection_that_closes_while_a_call_waits_has_sent_nothing(serve):
+    server = serve(OK)
+
+    def wait():
+        eventually(lambda: server.sockets)[0].shutdown(socket.SHUT_RDWR)
+        time.sleep(0.02)
+
+    with pytest.raises(CallFailed, match="nothing was sent") as caught:
+        call(server.url, "POST", before_sending=wait)
+    assert not caught.value.maybe_received
+
+
+@pytest.mark.parametrize(
+    ("is_read", "headers", "seen_open", "reused"),
+    [
+        (True, b"", 0, True),
+        (False, b"", 0, False),
+        (False, b"", 12, True),
+        (False, b"", 10.5, False),
+        (False, b"Keep-Alive: timeout=20, max=99\r\n", 0, True),
+        (False, b"Keep-Alive: timeout=10\r\n", 12, False),
+    ],
+)
+def test_a_write_takes_an_idle_connection_only_while_it_is_sure_to_be_open(
+    serve, is_read, headers, seen_open, reused
+):
+    server = serve(sized(b"", headers), keep_open=True)
+    call(server.url)
+    now = time.monotonic()
+    pool.look_over(now + seen_open)
+    connection = pool.take(PoolKey(origin_of(server.url), None), is_read=is_read, now=now + 10)
+    assert connection.is_open == reused
+    connection.close()
+
+
+def test_cookies_follow_one_calls_redirects_within_an_origin(serve):
+    def setting(cookie, url):
+        return redirect(302, url).replace(b"X\r\n", b"X\r\nSet-Cookie: %b\r\n" % cookie)
+
+    other = serve(OK)
+    dated = b"sid=new; Expires=Wed, 01 Jan 2070 00:00:00 GMT"
+    server = serve(setting(dated, "/b"), setting(b"b=2", other.url), OK, keep_open=True)
+    call(server.url, headers={"cookie": "sid=old; mine=1"})
+    call(server.url)
+    assert b"Cookie: mine=1; sid=new\r\n" in server.requests[1]
+    assert b"ookie" not in other.requests[0] + server.requests[2]

@@ -10,9 +10,20 @@ def turn(limiter, rate, id):
     return Turn(limiter, [bucket("b", rate)], id=id, mode=Mode.IN_LINE, patience=2)
 
 
-def test_a_call_that_overruns_its_slot_must_book_again():
-    late = turn(Limiter(Store()), "1/s", "late")
+def test_a_call_that_overruns_its_slot_goes_after_the_one_that_follows_it():
+    limiter, began = Limiter(Store()), time.monotonic()
+    late = turn(limiter, "5/s", "late")
     late.book()
+    turn(limiter, "5/s", "next").book()
+    time.sleep(0.06)
+    late.keep()
+    assert time.monotonic() - began > 0.4
+
+
+def test_an_open_connection_does_not_wait_for_a_distant_slot():
+    late = turn(limiter := Limiter(Store()), "1/s", "late")
+    late.book()
+    limiter.slow_down(bucket("b", "1/s"), 60)
     time.sleep(0.06)
     with pytest.raises(SlotMissed):
         late.keep()

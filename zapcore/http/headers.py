@@ -1,10 +1,11 @@
-"""Turns a request into HTTP/1.1 bytes. Nothing that it is given can add a line of its own."""
+"""A request's header lines. Nothing that they are given can add a line of its own."""
 
 import re
 from base64 import b64encode
 from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
+from zapcore.http.decompression import ACCEPTED
 from zapcore.http.messages import CallRefused, Request
 from zapcore.http.urls import Address
 
@@ -16,9 +17,14 @@ _OURS = frozenset(
     {"accept-encoding", "connection", "content-length", "expect", "te", "transfer-encoding"}
     | {"host", "upgrade"}
 )
-_DEFAULTS = {"user-agent": "User-Agent: zapcore\r\n", "accept": "Accept: */*\r\n"}
+_DEFAULTS = {
+    "accept-encoding": f"Accept-Encoding: {ACCEPTED}".encode(),
+    "user-agent": b"User-Agent: zapcore",
+    # With no value, these keep libcurl from adding its own.
+    "content-type": b"Content-Type:",
+    "expect": b"Expect:",
+}
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
-_EXPECT_BODY = frozenset({"POST", "PUT", "PATCH"})
 
 
 @lru_cache(maxsize=1024)
@@ -28,29 +34,23 @@ def _header_key(name: str) -> str:
     return name.lower()
 
 
-def encode_request(request: Request, address: Address) -> bytes:
-    method, body, authority = request.method, request.body, address.origin.authority
+def header_lines(request: Request, address: Address) -> list[bytes]:
+    method, authority = request.method, address.origin.authority
     if method not in _METHODS and (method == "CONNECT" or not _TOKEN.fullmatch(method)):
         raise CallRefused(f"{method[:100]!r} is not a method that can be sent.")
     lines = _DEFAULTS.copy()
     try:
         if address.login:
             login = unquote_to_bytes(address.login + ("" if ":" in address.login else ":"))
-            lines["authorization"] = f"Authorization: Basic {b64encode(login).decode()}\r\n"
+            lines["authorization"] = b"Authorization: Basic " + b64encode(login)
         for name, value in request.headers.items():
             key = _header_key(name)
             if not value.isprintable() and _CONTROL.search(value):
                 raise CallRefused(f"The header {name} holds a line break or control character.")
             if key not in _OURS:
-                lines[key] = f"{name}: {value}\r\n"
+                lines[key] = (f"{name}: {value}" if value.strip() else f"{name};").encode()
             elif key == "host" and value.lower() != authority:
                 raise CallRefused("The Host header cannot differ from the URL's host.")
-        if body or method in _EXPECT_BODY:
-            lines["content-length"] = f"Content-Length: {len(body or b'')}\r\n"
-        head = (
-            f"{method} {address.target} HTTP/1.1\r\nHost: {authority}\r\n"
-            f"Accept-Encoding: gzip\r\n{''.join(lines.values())}\r\n"
-        ).encode()
     except UnicodeEncodeError:
         raise CallRefused("A header holds text that is not valid Unicode.") from None
-    return head + body if body else head
+    return list(lines.values())
