@@ -5,8 +5,8 @@ import time
 from uuid import uuid4
 
 from apps.runs.worker.progress import progress
-from zapcore import metrics
-from zapcore.logs import RunContext, current_run
+from zapcore.runtime import metrics
+from zapcore.runtime.logs import RunContext, current_run
 
 RUNS = 50_000
 logger = logging.getLogger(__name__)

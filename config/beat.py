@@ -7,7 +7,7 @@ import django
 from celery import signals
 
 from config.celery import app
-from zapcore.schema import check_schema
+from zapcore.runtime.schema import check_schema
 
 
 def beat() -> None:

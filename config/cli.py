@@ -17,7 +17,7 @@ CORES = len(os.sched_getaffinity(0))
 WORKERS = min(max(1, CORES // 2), 4)
 WEB_WORKERS = min(max(1, CORES // 4), 2)
 ROLES = ("up", "web", "worker", "beat", "prepare", "backup", "restore")
-COMMANDS = Path(__file__).parents[1] / "apps/support/management/commands"
+COMMANDS = Path(__file__).parents[1] / "apps/commands/management/commands"
 
 
 def main() -> None:
@@ -42,7 +42,7 @@ def main() -> None:
     except Refusal as refusal:
         sys.exit(str(refusal))
     except Exception as error:
-        from zapcore.outages import describe, outage_behind
+        from zapcore.runtime.outages import describe, outage_behind
 
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
             sys.exit(f"zapcore cannot write to its disk: {error}")

@@ -17,14 +17,14 @@ from redis import RedisError
 
 from apps.accounts.smtp import backend_for
 from zapcore.errors import Refusal, Unavailable
-from zapcore.http.policy import configured_policy
-from zapcore.http.proxy import configured_proxy
 from zapcore.launcher.home import Home
 from zapcore.launcher.postgres import postgres_is_ready
-from zapcore.objectstore import configured_store
-from zapcore.pooling import set_pool_aside
-from zapcore.redis import client
-from zapcore.schema import check_schema
+from zapcore.net.http.proxy import configured_proxy
+from zapcore.net.policy import configured_policy
+from zapcore.runtime.objectstore import configured_store
+from zapcore.runtime.pooling import set_pool_aside
+from zapcore.runtime.redis import client
+from zapcore.runtime.schema import check_schema
 
 
 def run_command(arguments: list[str]) -> None:
@@ -36,7 +36,7 @@ def list_commands() -> None:
     """Django's own list buries ours among thirty of its own, and says nothing of them."""
     django.setup()
     for name, app in sorted(get_commands().items()):
-        if app == "apps.support" and name != "first_start":  # `prepare` runs that one
+        if app == "apps.commands" and name != "first_start":  # `prepare` runs that one
             print(f"{name:<16}{load_command_class(app, name).help}")
     print("\n`zapcore NAME --help` gives a command's options. Django's commands work too.")
 
@@ -45,8 +45,8 @@ def prepare() -> None:
     """Check the settings and migrate. On the first start, print the welcome as a JSON line."""
     with _explaining_database_faults():
         django.setup()
-        from apps.connections.exposed_keys import seal_exposed_keys
         from apps.connections.key_fingerprints import record_keys
+        from apps.connections.vault.exposed_keys import seal_exposed_keys
 
         _check_settings()
         try:
@@ -94,7 +94,7 @@ def _check_app_keys() -> None:
 
 def _report_missing_keys() -> None:
     """The stack still starts: hooks must be taken, and runs wait until the key is back."""
-    from apps.connections.keys import check_master_keys
+    from apps.connections.vault.keys import check_master_keys
 
     try:
         check_master_keys()

@@ -6,7 +6,7 @@ from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
 from zapcore.errors import Invalid, Problem
-from zapcore.limits import Limit
+from zapcore.runtime.limits import Limit
 
 # Without a short `reconnect_timeout` the gaps between tries grow, and recovery is late.
 POOL = {"min_size": 1, "max_size": 16, "timeout": 5, "reconnect_timeout": 2}

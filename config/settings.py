@@ -8,7 +8,7 @@ from apps.api.settings import REST_FRAMEWORK, SPECTACULAR_SETTINGS  # noqa: F401
 from config.database import database_settings
 from zapcore.errors import Invalid, Problem
 from zapcore.launcher.home import Home
-from zapcore.logs import configured_formatter, configured_level
+from zapcore.runtime.logs import configured_formatter, configured_level
 
 _home = Home.from_environment()
 for _name, _value in _home.shared_settings().items():
@@ -44,6 +44,7 @@ INSTALLED_APPS = [
     "apps.triggers",
     "apps.lifecycle",
     "apps.api",
+    "apps.commands",
     "apps.support",
     "apps.console",
 ]
@@ -116,7 +117,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"line": {"()": lambda: _log_formatter}},
-    "filters": {"outages": {"()": "zapcore.outages.OutageFilter"}},
+    "filters": {"outages": {"()": "zapcore.runtime.outages.OutageFilter"}},
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["outages"]}
     },

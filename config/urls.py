@@ -1,7 +1,7 @@
 from django.urls import include, path
 
+from apps.monitoring.views import metrics
 from apps.support.admin import site
-from apps.support.monitoring.views import metrics
 
 urlpatterns = [
     path("admin/", site.urls),

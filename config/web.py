@@ -9,7 +9,7 @@ from gunicorn.workers.base import Worker
 
 from config.tuning import tune_process
 from zapcore.errors import Refusal
-from zapcore.logs import configured_formatter
+from zapcore.runtime.logs import configured_formatter
 
 OPTIONS = {
     "worker_class": "config.web_worker.Worker",
@@ -40,7 +40,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         from config.wsgi import application
 
         # isort: split
-        from apps.connections.vault_token import keep_renewing_token
+        from apps.connections.vault.token_renewal import keep_renewing_token
         from apps.metrics.store import keep_storing_metrics
 
         _refuse_another_schema()
@@ -52,8 +52,8 @@ class Server(BaseApplication):  # type: ignore[misc]
 
 def _refuse_another_schema() -> None:
     """In each process, since one that is restarted loads whatever code is installed by then."""
-    from zapcore.db import DATABASE_DOWN, borrowed_connection
-    from zapcore.schema import check_schema
+    from zapcore.runtime.db import DATABASE_DOWN, borrowed_connection
+    from zapcore.runtime.schema import check_schema
 
     try:
         with suppress(*DATABASE_DOWN), borrowed_connection():

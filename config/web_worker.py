@@ -10,7 +10,7 @@ import gevent
 from gunicorn import util
 from gunicorn.workers.ggevent import GeventWorker
 
-from zapcore.limits import BODY_SECONDS
+from zapcore.runtime.limits import BODY_SECONDS
 
 
 class Exchange:

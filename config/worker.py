@@ -13,9 +13,9 @@ from django.db import OperationalError
 from config.broker_poller import use_poll_for_the_broker
 from config.celery import app
 from config.tuning import tune_process
-from zapcore.db import borrowed_connection
 from zapcore.errors import Unavailable
-from zapcore.schema import check_schema
+from zapcore.runtime.db import borrowed_connection
+from zapcore.runtime.schema import check_schema
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ TASK_SLOTS = 200  # for sweeps and batches of polls; runs have slots of their ow
 def work() -> None:
     django.setup()
     use_poll_for_the_broker()
-    from apps.connections.vault_token import keep_renewing_token
+    from apps.connections.vault.token_renewal import keep_renewing_token
     from apps.metrics.store import keep_storing_metrics, store_metrics
     from apps.runs.worker import turns
     from config.sweeps import list_sweeps, store_sweeps

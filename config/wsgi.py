@@ -16,9 +16,10 @@ from apps.api.problems import status_of  # noqa: E402
 from apps.runs.health import check_health  # noqa: E402
 from apps.runs.probe import database_problem  # noqa: E402
 from apps.triggers.hooks.wsgi import application as hooks  # noqa: E402
-from zapcore import jsonio, metrics  # noqa: E402
 from zapcore.errors import Refusal  # noqa: E402
-from zapcore.uploads import STRANGERS, Upload  # noqa: E402
+from zapcore.formats import jsonio  # noqa: E402
+from zapcore.runtime import metrics  # noqa: E402
+from zapcore.runtime.uploads import STRANGERS, Upload  # noqa: E402
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

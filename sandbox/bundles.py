@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from types import MappingProxyType
 
-from zapcore import jsonio
+from zapcore.formats import jsonio
 
 # A parent imports these for its children. Any other library module is imported at each invocation.
 _COMMON = re.findall(

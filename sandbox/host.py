@@ -20,11 +20,11 @@ from sandbox.inside import frames
 from sandbox.inside.child import MESSAGE_CHARACTERS
 from sandbox.parents import Child, Parent
 from sandbox.pool import pool
-from zapcore import jsonio
 from zapcore.errors import Invalid, TooLarge
-from zapcore.limits import DELAY_SECONDS, JSON_DEPTH, MB
+from zapcore.formats import jsonio
 from zapcore.outcomes import Fail, Interrupted, Retry
-from zapcore.timeslice import Timeslice
+from zapcore.runtime.limits import DELAY_SECONDS, JSON_DEPTH, MB
+from zapcore.runtime.timeslice import Timeslice
 
 Send = Callable[[sdk.RequestOptions], sdk.Reply]
 

@@ -1,6 +1,6 @@
 """The limits on confined code. Those on slots and parents are for each process that runs it."""
 
-from zapcore.limits import MB, Limit
+from zapcore.runtime.limits import MB, Limit
 
 SECONDS = Limit("ZAPCORE_MAX_CODE_SECONDS", 30)
 MEMORY_MB = Limit("ZAPCORE_MAX_CODE_MEMORY_MB", 256)

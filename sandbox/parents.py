@@ -21,8 +21,8 @@ from sandbox import limits
 from sandbox.bundles import Bundle
 from sandbox.channel import Channel, Garbled
 from sandbox.inside import frames
-from zapcore.limits import MB
 from zapcore.outcomes import Fail, Retry
+from zapcore.runtime.limits import MB
 
 logger = logging.getLogger(__name__)
 

@@ -64,7 +64,7 @@ class Context:
         raise FailError("This function cannot save files.")
 
     def converse(self, talk: Any) -> Any:
-        """Holds a `zapcore.mail.Talk` with the connection's mail server, paced like a request."""
+        """Holds a `Talk` with the connection's mail server, paced like a request."""
         raise FailError("Only built-in code can speak SMTP or IMAP.")
 
 

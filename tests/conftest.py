@@ -17,10 +17,10 @@ from tests.support.engine import Engine
 from tests.support.mock_api import MockApi
 from tests.support.servers import running
 from tests.support.stack import Stack
-from zapcore.db import close_pool
 from zapcore.launcher.home import Home
 from zapcore.launcher.postgres import postgres_is_ready, prepare_postgres
 from zapcore.launcher.redis_server import prepare_redis, redis_is_ready
+from zapcore.runtime.db import close_pool
 
 pytest_plugins = ["tests.support.outside_servers", "tests.support.teams"]
 

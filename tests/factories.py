@@ -9,7 +9,7 @@ from factory.django import DjangoModelFactory
 from apps.accounts.actors import Actor
 from apps.accounts.models import Account, Member, Plan, Role, User
 from apps.zaps.models import Status, Zap, ZapVersion
-from zapcore import jsonio
+from zapcore.formats import jsonio
 
 CATCH = {"app": "webhook", "event": "catch"}
 PASS = {"id": "always", "filter": {"field": "{{run.id}}", "op": "exists"}}

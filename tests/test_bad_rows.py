@@ -1,6 +1,6 @@
 """In every batch and sweep, one bad row spares its neighbours, and its owner hears of it.
 
-Polls are in tests/triggers/polling/test_bad_rows.py, and run writes in tests/runs.
+Polls are in tests/apps/triggers/polling/test_bad_rows.py, and run writes in tests/apps/runs.
 """
 
 from datetime import timedelta
@@ -16,8 +16,8 @@ from apps.accounts import mailing
 from apps.accounts.models import Notification, Variables
 from apps.accounts.notifications import notify
 from apps.accounts.variables import get_vars
-from apps.connections import exposed_keys
 from apps.connections.models import Connection
+from apps.connections.vault import exposed_keys
 from apps.lifecycle import connections, housekeeping
 from apps.runs import sweeps
 from apps.runs.admission import Arrival, Event, admit
@@ -36,14 +36,14 @@ from apps.triggers.subscriptions import outages, pulling, upkeep
 from apps.zaps.models import Zap
 from apps.zaps.plans import load_plan
 from config.sweeps import list_sweeps
+from tests.apps.runs.retention.conftest import bucket as bucket
+from tests.apps.runs.retention.history import ago, cold_ids, hot_ids, old_run
 from tests.factories import MemberFactory, ZapFactory
-from tests.runs.retention.conftest import bucket as bucket
-from tests.runs.retention.history import ago, cold_ids, hot_ids, old_run
 from tests.support.engine import post
-from zapcore.db import borrowed_connection
-from zapcore.files import File
+from zapcore.formats.files import File
 from zapcore.outcomes import Retry
-from zapcore.redis import send_together
+from zapcore.runtime.db import borrowed_connection
+from zapcore.runtime.redis import send_together
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from zapcore.errors import Invalid, Problem
-from zapcore.timeslice import Timeslice
-from zapcore.values import show
+from zapcore.formats.values import show
+from zapcore.runtime.timeslice import Timeslice
 
 _timeslice = Timeslice()
 

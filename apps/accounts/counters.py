@@ -5,7 +5,7 @@ from typing import Any
 from django.core.cache.backends.redis import RedisCache, RedisCacheClient
 from redis.commands.core import BasicKeyCommands
 
-from zapcore import redis
+from zapcore.runtime import redis
 
 
 class _SharedCommands(BasicKeyCommands):

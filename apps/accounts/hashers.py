@@ -2,7 +2,7 @@ import gevent
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from gevent.lock import Semaphore
 
-from zapcore.db import release_connection
+from zapcore.runtime.db import release_connection
 
 _turn = Semaphore()
 

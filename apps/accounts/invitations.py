@@ -23,9 +23,9 @@ from apps.accounts.models import Invitation, Member, Role, User
 from apps.accounts.services import check_email
 from apps.accounts.smtp import send_mail
 from apps.accounts.tokens import digest_of
-from zapcore.db import release_connection
 from zapcore.errors import Conflict, Forbidden, Invalid, NotFound, Problem
-from zapcore.limits import Limit
+from zapcore.runtime.db import release_connection
+from zapcore.runtime.limits import Limit
 
 logger = logging.getLogger(__name__)
 

@@ -16,9 +16,9 @@ from django.db.models import Max, Min, Q, QuerySet
 
 from apps.accounts.models import Mailbox, Member, Notification, Role
 from apps.accounts.smtp import send_mail
-from zapcore.db import release_connection
-from zapcore.limits import Limit
-from zapcore.outages import outage_behind
+from zapcore.runtime.db import release_connection
+from zapcore.runtime.limits import Limit
+from zapcore.runtime.outages import outage_behind
 
 logger = logging.getLogger(__name__)
 

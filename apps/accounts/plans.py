@@ -7,8 +7,8 @@ from cachetools import TTLCache, cached
 
 from apps.accounts.models import Plan
 from apps.accounts.shared_reads import read_together
-from zapcore.db import borrowed_connection
 from zapcore.errors import NotFound
+from zapcore.runtime.db import borrowed_connection
 
 FRESH_SECONDS = 5
 

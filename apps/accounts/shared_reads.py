@@ -5,8 +5,8 @@ from functools import wraps
 
 from django.db import OperationalError
 
-from zapcore.batching import Batcher
-from zapcore.db import borrowed_connection, in_transaction, release_connection
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.db import borrowed_connection, in_transaction, release_connection
 
 
 def read_together[Key: Hashable, Value](

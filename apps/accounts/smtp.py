@@ -10,8 +10,8 @@ from django.core.mail import EmailMessage
 from django.core.mail.backends.smtp import EmailBackend
 from redis import RedisError
 
-from zapcore.db import release_connection
 from zapcore.errors import Invalid, Problem
+from zapcore.runtime.db import release_connection
 
 logger = logging.getLogger(__name__)
 

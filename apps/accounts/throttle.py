@@ -11,7 +11,7 @@ from redis import RedisError
 from apps.accounts.browsers import is_known_to
 from apps.accounts.plans import terms_of
 from zapcore.errors import Refusal
-from zapcore.limits import Limit
+from zapcore.runtime.limits import Limit
 
 logger = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from apps.accounts import audit
 from apps.accounts.actors import Actor
 from apps.accounts.models import Variables
 from apps.accounts.shared_reads import read_together
-from zapcore import jsonio
 from zapcore.errors import TooLarge
-from zapcore.floats import decode_json
-from zapcore.limits import MB, Limit
-from zapcore.yamledit import rewrite
+from zapcore.formats import jsonio
+from zapcore.formats.floats import decode_json
+from zapcore.formats.yamledit import rewrite
+from zapcore.runtime.limits import MB, Limit
 
 VARS_BYTES = Limit("ZAPCORE_MAX_VARS_BYTES", 1 * MB)
 

@@ -14,9 +14,9 @@ from django.views.decorators.http import require_http_methods
 from apps.accounts.actors import Actor
 from apps.api.settings import PLAIN_PAGE_POLICY
 from apps.runs.waits.approvals import decide_approval, find_approval, read_link
-from zapcore import jsonio
 from zapcore.errors import Conflict, Invalid, NotFound, Problem, Refusal
-from zapcore.values import as_text
+from zapcore.formats import jsonio
+from zapcore.formats.values import as_text
 
 
 @csrf_exempt

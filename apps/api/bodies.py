@@ -9,11 +9,11 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from apps.accounts.actors import Actor
-from zapcore import jsonio
-from zapcore.db import release_connection
-from zapcore.limits import MB, Limit
-from zapcore.redaction_mark import MARK
-from zapcore.uploads import Upload
+from zapcore.formats import jsonio
+from zapcore.net.redaction_mark import MARK
+from zapcore.runtime.db import release_connection
+from zapcore.runtime.limits import MB, Limit
+from zapcore.runtime.uploads import Upload
 
 API_BYTES = Limit("ZAPCORE_MAX_API_BYTES", 10 * MB)
 _UPLOAD = "zapcore.upload"

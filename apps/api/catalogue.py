@@ -17,7 +17,7 @@ from apps.integrations.access import fields_of
 from apps.integrations.manifest import Action, App, Field, Trigger, manifest_schema
 from apps.integrations.partners.published import Published
 from apps.integrations.registry import visible_app, visible_apps
-from zapcore.timeslice import politely
+from zapcore.runtime.timeslice import politely
 
 
 class AppFieldSerializer(serializers.Serializer[Any]):

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 
 from apps.api.views import ApiView
 from apps.runs.history.reading import get_run_file
-from zapcore.files import File
+from zapcore.formats.files import File
 
 _BYTES = "application/octet-stream"
 

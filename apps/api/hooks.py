@@ -12,8 +12,8 @@ from rest_framework.response import Response
 
 from apps.api.views import ApiView
 from apps.triggers.hooks.addresses import rotate_hook
-from zapcore.limits import DELAY_SECONDS
-from zapcore.times import parse_duration
+from zapcore.formats.times import parse_duration
+from zapcore.runtime.limits import DELAY_SECONDS
 
 
 class RotationSerializer(serializers.Serializer[Any]):

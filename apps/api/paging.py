@@ -15,8 +15,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
 
-from zapcore import jsonio
 from zapcore.errors import Invalid, Problem
+from zapcore.formats import jsonio
 
 
 class PageQuery(serializers.Serializer[Any]):

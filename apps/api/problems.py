@@ -11,8 +11,8 @@ from rest_framework.response import Response
 
 from apps.accounts.throttle import RateLimited
 from zapcore import errors
-from zapcore.db import DATABASE_DOWN
-from zapcore.outages import report_outage
+from zapcore.runtime.db import DATABASE_DOWN
+from zapcore.runtime.outages import report_outage
 
 logger = logging.getLogger(__name__)
 

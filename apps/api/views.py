@@ -19,8 +19,8 @@ from apps.api.paging import Page, newest_first
 from apps.api.schema import generate_schema
 from apps.api.viewers import mask_response, unmask_request
 from apps.runs.history.masking import ViewerMask
-from zapcore import jsonio
 from zapcore.errors import MOST_PROBLEMS, Invalid, NotFound, Problem
+from zapcore.formats import jsonio
 
 
 class ApiView(APIView):

@@ -20,8 +20,8 @@ from apps.triggers.activation import describe_triggers
 from apps.zaps.models import Status, Zap
 from apps.zaps.services import get_zap, zaps_of
 from apps.zaps.versions import DEFINITION_BYTES, get_version
-from zapcore import jsonio
 from zapcore.errors import TooLarge
+from zapcore.formats import jsonio
 
 _VISIBLE = [status for status in Status.values if status != Status.DELETED]
 _ZAP_BODY = {"application/json": DefinitionSerializer, "application/yaml": DefinitionSerializer}

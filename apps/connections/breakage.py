@@ -12,7 +12,7 @@ from apps.accounts.notifications import notify
 from apps.accounts.text import storable
 from apps.connections.lookup import is_private_to_maker
 from apps.connections.models import Connection, Status
-from zapcore.db import borrowed_connection
+from zapcore.runtime.db import borrowed_connection
 
 _REASON_LENGTH = 500
 

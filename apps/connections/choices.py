@@ -4,16 +4,16 @@ from typing import Any
 
 from apps.accounts.actors import Actor
 from apps.accounts.models import Role
-from apps.connections.invoke import open_caller
 from apps.connections.lookup import find_connection
+from apps.connections.outbound.invoke import open_caller
 from apps.integrations.partners.listings import listing_of
 from apps.integrations.partners.published import Published
 from apps.integrations.registry import visible_app
 from apps.integrations.runtime.connections import load_choices
-from zapcore.db import release_connection
 from zapcore.errors import Invalid, NotFound, Problem, Refusal, Unavailable
 from zapcore.outcomes import Interrupted, Retry, Throttled
 from zapcore.problems import no_such
+from zapcore.runtime.db import release_connection
 
 
 def list_choices(

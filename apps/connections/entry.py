@@ -7,16 +7,16 @@ from typing import Any
 
 from cryptography import x509
 
-from apps.connections.keyring import TOKENS, Keyring, open_keyring
 from apps.connections.models import Connection
+from apps.connections.vault.keyring import TOKENS, Keyring, open_keyring
 from apps.integrations.access import auth_of, check_fields, fields_of, governing, oauth_of
 from apps.integrations.basic_keys import sealed_fields
 from apps.integrations.manifest import App
 from apps.integrations.operator import setting_name
 from apps.integrations.partners.published import VERSION_FIELD
 from zapcore.errors import Invalid, Problem
-from zapcore.limits import Limit
 from zapcore.mappings import compile_template
+from zapcore.runtime.limits import Limit
 
 FIELD_CHARACTERS = Limit("ZAPCORE_MAX_CONNECTION_FIELD", 65_536)
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from apps.connections.keyring import open_keyring
 from apps.connections.models import Connection
+from apps.connections.vault.keyring import open_keyring
 from apps.integrations.access import oauth_of
 from apps.integrations.manifest import App
 from apps.integrations.registry import get_app

@@ -9,8 +9,8 @@ import os
 from django.db import transaction
 from django.utils.crypto import salted_hmac
 
-from apps.connections import master_keys
 from apps.connections.models import AccountKey, KeyFingerprint
+from apps.connections.vault import master_keys
 from zapcore.errors import Conflict
 
 SOURCES = {

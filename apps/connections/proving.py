@@ -3,20 +3,20 @@
 from contextlib import suppress
 
 from apps.accounts.text import storable
-from apps.connections.credentials import Credentials
-from apps.connections.invoke import caller_with
-from apps.connections.keyring import storable_values
 from apps.connections.models import Connection
+from apps.connections.oauth.token_road import ProviderDown
+from apps.connections.oauth.tokens import Grant, GrantRefused, TokenEndpoint
+from apps.connections.outbound.credentials import Credentials
+from apps.connections.outbound.invoke import caller_with
 from apps.connections.storage import Candidate
-from apps.connections.token_road import ProviderDown
-from apps.connections.tokens import Grant, GrantRefused, TokenEndpoint
+from apps.connections.vault.keyring import storable_values
 from apps.integrations.basic_keys import without_logins
 from apps.integrations.registry import get_app
 from apps.integrations.runtime.connections import check_connection
-from zapcore.db import release_connection
 from zapcore.errors import Invalid, Problem
+from zapcore.net.redaction_mark import as_prose
 from zapcore.outcomes import Fail, Interrupted
-from zapcore.redaction_mark import as_prose
+from zapcore.runtime.db import release_connection
 
 _LABEL_LENGTH = 200
 

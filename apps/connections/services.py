@@ -11,23 +11,23 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import Role
 from apps.accounts.plans import terms_of
 from apps.connections import entry, proving, storage
-from apps.connections.authorization import begin_authorization
-from apps.connections.credentials import Credentials
-from apps.connections.grants import grant_is_shared
 from apps.connections.identity import require_same_identity
-from apps.connections.invoke import caller_with, open_caller
-from apps.connections.keyring import open_keyring, storable_values
 from apps.connections.lookup import get_connection, get_own_connection, get_reconnectable
 from apps.connections.models import Connection, Status
+from apps.connections.oauth.authorization import begin_authorization
+from apps.connections.oauth.grants import grant_is_shared
+from apps.connections.outbound.credentials import Credentials
+from apps.connections.outbound.invoke import caller_with, open_caller
+from apps.connections.vault.keyring import open_keyring, storable_values
 from apps.integrations.access import access_for, oauth_of
 from apps.integrations.manifest import App, OAuth2
 from apps.integrations.registry import get_app, visible_app
 from apps.integrations.runtime.connections import check_connection, revoke
-from zapcore.db import release_connection
 from zapcore.errors import Conflict, Forbidden, Invalid, NotFound, Problem, Refusal
 from zapcore.ids import parse_id
 from zapcore.limiter import parse_rate
 from zapcore.outcomes import Interrupted
+from zapcore.runtime.db import release_connection
 
 
 class Connected(NamedTuple):

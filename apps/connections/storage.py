@@ -12,9 +12,9 @@ from django.utils import timezone
 from apps.accounts import audit
 from apps.accounts.actors import Actor
 from apps.connections.identity import is_same_user
-from apps.connections.keyring import Keyring, open_keyring, seal_keyring
 from apps.connections.models import Authorization, Connection, Status
-from apps.connections.refresh import ABANDONED_AFTER
+from apps.connections.oauth.refresh import ABANDONED_AFTER
+from apps.connections.vault.keyring import Keyring, open_keyring, seal_keyring
 from zapcore.errors import Conflict, NotFound
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from django import forms
 
-from apps.connections.keyring import TOKENS
 from apps.connections.models import Connection
+from apps.connections.vault.keyring import TOKENS
 from apps.console.forms import label_of
 from apps.integrations.access import auth_of, fields_of, fields_to_reenter, governing
 from apps.integrations.manifest import App, Field

@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 
 from apps.integrations.manifest import Field
-from zapcore import jsonio
 from zapcore.errors import Invalid, Refusal
+from zapcore.formats import jsonio
 
 
 def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:

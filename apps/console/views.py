@@ -26,10 +26,10 @@ from apps.api.problems import status_of
 from apps.api.viewers import mask_response, unmask_request
 from apps.console.sessions import choose_account, memberships
 from apps.runs.history.masking import ViewerMask
-from zapcore.db import DATABASE_DOWN
 from zapcore.errors import Forbidden, Invalid, NotFound, Problem, Refusal, Unavailable
-from zapcore.outages import report_outage
-from zapcore.yamlio import dump_document
+from zapcore.formats.yamlio import dump_document
+from zapcore.runtime.db import DATABASE_DOWN
+from zapcore.runtime.outages import report_outage
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

@@ -22,9 +22,9 @@ from apps.integrations.partners.published import VERSION_FIELD, Published
 from apps.integrations.runtime.compiled import find, text_of
 from apps.integrations.runtime.encoding import with_query
 from zapcore.errors import Invalid, Problem
-from zapcore.http import Request
+from zapcore.formats.origins import extend_url, is_absolute, origin_of, with_origin
 from zapcore.mappings import MISSING
-from zapcore.origins import extend_url, is_absolute, origin_of, with_origin
+from zapcore.net.http import Request
 from zapcore.outcomes import Fail, Interrupted
 from zapcore.problems import no_such
 

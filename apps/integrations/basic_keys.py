@@ -6,7 +6,7 @@ from typing import Any
 
 from apps.integrations.manifest import App, Auth
 from apps.integrations.runtime.compiled import template, text_of
-from zapcore.redaction import is_strong
+from zapcore.net.redaction import is_strong
 
 # What such APIs ask for in the password's place.
 _NO_PASSWORD = {"", "-", "x", "api", "api_token", "x-oauth-basic"}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
-from zapcore.http import Address, Reply, Request
+from zapcore.net.http import Address, Reply, Request
 from zapcore.outcomes import FOR_EVER, Setback
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})

@@ -27,13 +27,13 @@ from apps.integrations.manifest.base import Part
 from apps.integrations.runtime.compiled import find
 from apps.integrations.runtime.encoding import BODY_PARTS
 from apps.integrations.scopes import reference_fault
-from zapcore.conditions import compile_condition
 from zapcore.errors import Invalid, Problem
+from zapcore.formats.signatures import SCHEMES
 from zapcore.limiter.rates import parse_rate
 from zapcore.mappings import ESCAPES, MISSING, Reference, compile_path, compile_template
+from zapcore.mappings.conditions import compile_condition
 from zapcore.problems import join_field, no_such, problems_under
-from zapcore.signatures import SCHEMES
-from zapcore.timeslice import politely
+from zapcore.runtime.timeslice import politely
 
 _PROSE = {"name", "description", "help", "sample", "default", "pattern", "choices", "graphql"}
 _PATHS = {"items", "id", "version", "more", "events", "expires", "token_path", "keep"}

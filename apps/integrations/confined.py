@@ -10,9 +10,9 @@ from sandbox.host import CodeFailed, compile_script, run_function, run_script
 from sandbox.sdk import Context, Reply, RequestOptions
 from zapcore.definition.catalogue import ActionTerms, Catalogue
 from zapcore.errors import Invalid, Problem, Refusal, TooLarge, Unavailable
-from zapcore.origins import origin_of
+from zapcore.formats.origins import origin_of
+from zapcore.formats.values import as_text
 from zapcore.outcomes import Fail, Interrupted
-from zapcore.values import as_text
 
 logger = logging.getLogger(__name__)
 

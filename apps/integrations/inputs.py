@@ -9,15 +9,15 @@ import msgspec
 import re2
 
 from apps.integrations.manifest import Field, Paginate
-from zapcore import jsonio
 from zapcore.errors import MOST_PROBLEMS, Invalid, Problem, Refusal
-from zapcore.files import is_file
+from zapcore.formats import jsonio
+from zapcore.formats.files import is_file
+from zapcore.formats.numbers import number_value, parse_integer, parse_number
+from zapcore.formats.origins import origin_of
+from zapcore.formats.times import format_time, parse_duration, parse_time
+from zapcore.formats.values import as_text, as_truth, show
 from zapcore.mappings import MappingError, compile_path
-from zapcore.numbers import number_value, parse_integer, parse_number
-from zapcore.origins import origin_of
 from zapcore.problems import no_such
-from zapcore.times import format_time, parse_duration, parse_time
-from zapcore.values import as_text, as_truth, show
 
 
 def check_inputs(

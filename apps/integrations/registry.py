@@ -13,11 +13,11 @@ from apps.integrations.partners.published import Kind, Use
 from apps.integrations.runtime.compiled import body_escape
 from zapcore.definition.catalogue import ActionTerms
 from zapcore.errors import Invalid, NotFound, Problem
+from zapcore.formats.origins import is_absolute
+from zapcore.formats.timetable import read_timetable
 from zapcore.mappings import compile_input
-from zapcore.origins import is_absolute
 from zapcore.problems import no_such, problems_under
-from zapcore.timeslice import politely
-from zapcore.timetable import read_timetable
+from zapcore.runtime.timeslice import politely
 
 __all__ = [
     "Registry",

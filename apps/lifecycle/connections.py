@@ -12,10 +12,11 @@ from django.utils import timezone
 from gevent.pool import Pool
 
 from apps.accounts.actors import Actor
-from apps.connections import authorization, services
-from apps.connections.credentials import outlast_caches
+from apps.connections import services
 from apps.connections.lookup import get_connection
 from apps.connections.models import Connection, Status
+from apps.connections.oauth import authorization
+from apps.connections.outbound.credentials import outlast_caches
 from apps.connections.services import Connected
 from apps.lifecycle.zaps import turn_off_claimed
 from apps.runs.faults import sparing_others
@@ -27,9 +28,9 @@ from apps.zaps.claims import claim_zap
 from apps.zaps.models import ON, Zap
 from apps.zaps.plans import plan_if_valid
 from apps.zaps.services import zaps_using
-from zapcore.db import borrowed_connection, release_connection
 from zapcore.errors import Conflict, NotFound, Refusal
 from zapcore.outcomes import Interrupted, Reconnect
+from zapcore.runtime.db import borrowed_connection, release_connection
 
 logger = logging.getLogger(__name__)
 

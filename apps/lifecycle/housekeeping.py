@@ -10,8 +10,8 @@ from apps.lifecycle.purging import remove_zap_if_unused
 from apps.runs.faults import sparing_others
 from apps.runs.models import AccountTally, Tally
 from apps.zaps.models import Status, Zap
-from zapcore.db import delete_in_pages
-from zapcore.limits import Limit
+from zapcore.runtime.db import delete_in_pages
+from zapcore.runtime.limits import Limit
 
 AUDIT_DAYS = Limit("ZAPCORE_AUDIT_DAYS", 365)
 TALLIES_KEPT = timedelta(days=90)

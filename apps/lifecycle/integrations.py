@@ -2,13 +2,13 @@
 
 from apps.accounts.actors import Actor
 from apps.accounts.models import Role
-from apps.connections.invoke import open_caller
 from apps.connections.lookup import find_connection
+from apps.connections.outbound.invoke import open_caller
 from apps.integrations.partners.lookup import find_app, own_apps
 from apps.integrations.partners.validation import Validated, check_live, validate_archive
-from zapcore.db import release_connection
 from zapcore.errors import Invalid, Problem, Refusal
 from zapcore.outcomes import Interrupted
+from zapcore.runtime.db import release_connection
 
 
 def validate_app(

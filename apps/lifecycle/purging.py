@@ -13,9 +13,9 @@ from redis import RedisError
 from apps.accounts import audit
 from apps.accounts.actors import Actor
 from apps.accounts.models import Account, AuditEntry, Member, Notification, Role, User
-from apps.connections.credentials import outlast_caches
 from apps.connections.models import Connection
-from apps.connections.pacing import forget_pace
+from apps.connections.outbound.credentials import outlast_caches
+from apps.connections.outbound.pacing import forget_pace
 from apps.connections.services import destroy_credentials
 from apps.integrations.partners.leaving import delete_apps, hand_over_apps
 from apps.integrations.partners.lookup import own_apps
@@ -30,9 +30,9 @@ from apps.triggers.hooks.samples import delete_samples
 from apps.triggers.models import Subscription
 from apps.zaps.models import Status, Zap
 from zapcore import fairqueue
-from zapcore.db import borrowed_connection, delete_in_pages, release_connection
 from zapcore.errors import Conflict, NotFound
 from zapcore.limiter.outages import forget_outages
+from zapcore.runtime.db import borrowed_connection, delete_in_pages, release_connection
 
 _AT_ONCE = 8
 _RUNS = (Run, FinishedRun, ArchivedRun)

@@ -25,8 +25,8 @@ from apps.zaps.plans import load_plan, plan_if_valid
 from apps.zaps.services import get_zap, lock_zap, save_change, set_pause_reasons
 from apps.zaps.trigger_secrets import require_secrets, store_secrets
 from apps.zaps.versions import Checked, add_version, check_definition, get_version
-from zapcore.db import borrowed_connection, release_connection
 from zapcore.errors import Conflict, Refusal
+from zapcore.runtime.db import borrowed_connection, release_connection
 
 
 def create_zap(*, actor: Actor, definition: object, source: str = "") -> Zap:

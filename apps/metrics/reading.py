@@ -8,8 +8,8 @@ from typing import NamedTuple
 from django.db.models import QuerySet, Sum
 
 from apps.metrics.models import AccountMinute, LevelMinute, Total
-from zapcore.metrics import ENDED, LEVELS
-from zapcore.metrics.instruments import Series, quantile
+from zapcore.runtime.metrics import ENDED, LEVELS
+from zapcore.runtime.metrics.instruments import Series, quantile
 
 WINDOWS = {"5m": timedelta(minutes=5), "1h": timedelta(hours=1), "30d": timedelta(days=30)}
 ACCOUNT_WINDOW = timedelta(minutes=5)

@@ -11,9 +11,9 @@ import gevent
 from gevent.lock import Semaphore
 
 from apps.integrations.library import app_keys
-from zapcore import metrics
-from zapcore.db import Statements, as_json
 from zapcore.errors import Unavailable
+from zapcore.runtime import metrics
+from zapcore.runtime.db import Statements, as_json
 
 logger = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from apps.runs.dispatch import dispatch
 from apps.runs.events import Event as Event
 from apps.runs.events import StoredEvent, encode_event
 from apps.runs.models import DedupeKey, Intake
-from zapcore.batching import Batcher
-from zapcore.db import ROW_ERRORS, Attached, Attachments, in_transaction
 from zapcore.ids import new_id
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.db import ROW_ERRORS, Attached, Attachments, in_transaction
 
 
 class StaleZap(Exception):

@@ -10,11 +10,11 @@ from apps.runs.events import StoredEvent
 from apps.runs.files import RunFiles
 from apps.runs.models import RunFacts
 from apps.runs.waits.approvals import approval_url
-from zapcore import limits
-from zapcore.contents import current_files
 from zapcore.flow.plan import Plan
 from zapcore.flow.state import Ledger, StepState
 from zapcore.flow.walk import Flow
+from zapcore.formats.contents import current_files
+from zapcore.runtime import limits
 
 
 def make_context(

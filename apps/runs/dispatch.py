@@ -11,9 +11,9 @@ from apps.accounts.plans import terms_of_each
 from apps.runs import sql
 from apps.runs.models import Slot
 from zapcore import fairqueue
-from zapcore.batching import Batcher
-from zapcore.db import Row, after_commit, statement_transaction, uuid_array
 from zapcore.fairqueue import Queued
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.db import Row, after_commit, statement_transaction, uuid_array
 
 logger = logging.getLogger(__name__)
 

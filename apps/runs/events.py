@@ -7,9 +7,9 @@ from uuid import UUID
 
 import msgspec
 
-from zapcore.files import File
-from zapcore.floats import encode_json
-from zapcore.jsonpieces import stored_decoder
+from zapcore.formats.files import File
+from zapcore.formats.floats import encode_json
+from zapcore.formats.jsonpieces import stored_decoder
 
 
 class Parent(NamedTuple):

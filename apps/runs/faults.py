@@ -13,9 +13,9 @@ from django.utils import timezone
 from apps.accounts.notifications import notify
 from apps.runs.models import Alarm
 from apps.zaps.models import Zap
-from zapcore.db import in_transaction
 from zapcore.errors import Refusal, Unavailable
-from zapcore.outages import log_sparingly, outage_behind
+from zapcore.runtime.db import in_transaction
+from zapcore.runtime.outages import log_sparingly, outage_behind
 
 logger = logging.getLogger(__name__)
 

@@ -14,11 +14,17 @@ from django.db import transaction
 
 from apps.runs.models import Archive
 from apps.runs.retention import cold
-from zapcore.batching import LARGE_BYTES, Batcher
-from zapcore.db import ROW_ERRORS, Statements, borrowed_connection, in_transaction, uuid_array
 from zapcore.errors import NotFound
-from zapcore.files import File
+from zapcore.formats.files import File
 from zapcore.ids import parse_id
+from zapcore.runtime.batching import LARGE_BYTES, Batcher
+from zapcore.runtime.db import (
+    ROW_ERRORS,
+    Statements,
+    borrowed_connection,
+    in_transaction,
+    uuid_array,
+)
 
 _SQL = Statements(Path(__file__).with_suffix(".sql"))
 

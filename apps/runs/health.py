@@ -10,10 +10,11 @@ from redis import RedisError
 
 from apps.runs import sql
 from apps.runs.probe import database_problem
-from zapcore import fairqueue, outages
+from zapcore import fairqueue
 from zapcore.errors import Unavailable
-from zapcore.limits import Limit
-from zapcore.redis import client
+from zapcore.runtime import outages
+from zapcore.runtime.limits import Limit
+from zapcore.runtime.redis import client
 
 BEAT_SECONDS = Limit("ZAPCORE_HEALTH_BEAT_SECONDS", 15)
 # One step may make several calls of 30 s, and stores nothing between them.

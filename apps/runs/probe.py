@@ -10,10 +10,10 @@ import gevent
 import psycopg
 
 from apps.runs import sql
-from zapcore import outages
-from zapcore.db import statement_transaction
 from zapcore.errors import Unavailable
 from zapcore.ids import new_id
+from zapcore.runtime import outages
+from zapcore.runtime.db import statement_transaction
 
 FRESH_SECONDS = 1.0  # anyone may ask, so asking must not mean writing
 PATIENCE_SECONDS = 5.0

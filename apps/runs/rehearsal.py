@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import transaction
 from msgspec import UNSET, Struct
 
-from apps.connections.invoke import Invocation, perform_action
+from apps.connections.outbound.invoke import Invocation, perform_action
 from apps.integrations.registry import get_app
 from apps.runs.actions import ENGINE_ACTIONS, WITH_EFFECTS, perform_effects, perform_reader
 from apps.runs.actions.base import AwaitChild, EngineCall, Result
@@ -19,9 +19,6 @@ from apps.runs.admission import StaleZap
 from apps.runs.files import RunFiles
 from apps.runs.guards.lineage import mark_of
 from apps.runs.waits.approvals import TIMED_OUT
-from zapcore.contents import current_files
-from zapcore.db import release_connection
-from zapcore.files import File
 from zapcore.flow import inputs, transitions
 from zapcore.flow.plan import (
     Action,
@@ -37,9 +34,12 @@ from zapcore.flow.plan import (
     blocks_in,
 )
 from zapcore.flow.state import StepState
+from zapcore.formats.contents import current_files
+from zapcore.formats.files import File
+from zapcore.formats.times import format_epoch
 from zapcore.mappings import MappingError
 from zapcore.outcomes import Done, Fail, Halt, Outcome, Throttled
-from zapcore.times import format_epoch
+from zapcore.runtime.db import release_connection
 
 _UNDONE = "This is what it would do. Nothing was changed."
 

@@ -19,7 +19,7 @@ from apps.runs.recovery.control import cancel_runs_of
 from apps.runs.usage import with_tasks_left
 from apps.runs.waits.pausing import release_held
 from apps.zaps.models import Zap
-from zapcore import metrics
+from zapcore.runtime import metrics
 
 _PAGE = 2000
 # A stored event ends with its lineage, if it has one. The rest may be megabytes.

@@ -7,7 +7,7 @@ from apps.runs.guards import alarms, stuck
 from apps.runs.history import partitions
 from apps.runs.retention import expiry
 from apps.runs.waits import wakeups
-from zapcore.db import seconds_since_outage
+from zapcore.runtime.db import seconds_since_outage
 
 # Every lease lapses in an outage. Its holder gets time to renew it, or its call would be repeated.
 RESCUE_GRACE_SECONDS = 5

@@ -13,8 +13,8 @@ from apps.accounts.models import Account
 from apps.accounts.plans import terms_of
 from apps.runs import sql
 from apps.runs.models import Usage
-from zapcore.batching import Batcher
-from zapcore.redis import Script
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.redis import Script
 
 CLAIM_SECONDS = 120  # a worker that has been silent for longer is taken for dead
 

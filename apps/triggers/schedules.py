@@ -13,7 +13,7 @@ from apps.runs.faults import sparing_others
 from apps.triggers.models import Schedule
 from apps.zaps.models import Status, Zap
 from zapcore.flow.plan import Trigger
-from zapcore.timetable import read_timetable
+from zapcore.formats.timetable import read_timetable
 
 _BATCH = 100
 _SOONEST_RECHECK, _LATEST_RECHECK = timedelta(seconds=1), timedelta(seconds=30)

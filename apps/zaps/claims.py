@@ -19,8 +19,8 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import Role
 from apps.zaps.models import Zap
 from apps.zaps.services import get_zap, lock_zap
-from zapcore.db import Statements, release_connection
 from zapcore.errors import Conflict, Unavailable
+from zapcore.runtime.db import Statements, release_connection
 
 LIFETIME = timedelta(seconds=20)
 WAIT_SECONDS = 30  # longer than the lifetime, so that a dead holder is outwaited

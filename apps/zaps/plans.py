@@ -11,11 +11,11 @@ from apps.integrations.library import app_keys
 from apps.integrations.partners.published import Use
 from apps.integrations.registry import Registry
 from apps.zaps.models import ZapVersion
-from zapcore.db import borrowed_connection
 from zapcore.definition import compile_zap
 from zapcore.errors import Conflict, Invalid
 from zapcore.flow.plan import Action, Plan, all_steps
-from zapcore.limits import Limit
+from zapcore.runtime.db import borrowed_connection
+from zapcore.runtime.limits import Limit
 
 CACHED_PLANS = Limit("ZAPCORE_CACHED_PLANS", 10_000)
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from apps.accounts import audit
 from apps.accounts.actors import Actor
 from apps.accounts.models import Role
-from apps.connections.secrets import get_secret
+from apps.connections.vault.secrets import get_secret
 from apps.zaps.models import Status, Zap
 from zapcore.errors import NotFound
 

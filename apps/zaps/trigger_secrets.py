@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from apps.connections.secrets import delete_secret, put_secret
+from apps.connections.vault.secrets import delete_secret, put_secret
 from apps.integrations.registry import get_app, secret_fields, visible_app
 from apps.zaps.models import Zap
 from apps.zaps.services import secret_name, trigger_secret
-from zapcore import jsonio
 from zapcore.errors import Invalid, NotFound, Problem
 from zapcore.flow.plan import Trigger
-from zapcore.yamledit import reads_as, rewrite
+from zapcore.formats import jsonio
+from zapcore.formats.yamledit import reads_as, rewrite
 
 _CATCH = ("webhook", "catch")
 _DEFAULT_SCHEME = "hmac-sha256"

@@ -23,11 +23,11 @@ from apps.zaps.trigger_secrets import (
     store_secrets,
     stored_secrets,
 )
-from zapcore import jsonio
 from zapcore.definition import compile_zap, connection_uses
 from zapcore.errors import Conflict, Invalid, NotFound, Problem, TooLarge
 from zapcore.flow.plan import Plan
-from zapcore.limits import MB, Limit
+from zapcore.formats import jsonio
+from zapcore.runtime.limits import MB, Limit
 
 DEFINITION_BYTES = Limit("ZAPCORE_MAX_DEFINITION_BYTES", 1 * MB)
 

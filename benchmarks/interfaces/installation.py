@@ -11,8 +11,8 @@ from tests.support.stack import Stack
 
 _SECRETS = """
 from apps.accounts.services import create_account
-from apps.connections.secrets import put_secret
-from zapcore.pooling import take_pool_back
+from apps.connections.vault.secrets import put_secret
+from zapcore.runtime.pooling import take_pool_back
 take_pool_back()
 for number in range({size}):
     if number % 10 == 0:

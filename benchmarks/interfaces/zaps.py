@@ -3,7 +3,7 @@
 import json
 
 from tests.support.waiting import eventually
-from zapcore.yamlio import dump_documents
+from zapcore.formats.yamlio import dump_documents
 
 HOOK = {"app": "webhook", "event": "catch"}
 

@@ -2,7 +2,7 @@
 
 from benchmarks.interfaces import apps, installation, runs, zaps
 from benchmarks.interfaces.bench import Bench
-from tests.runs.retention.seaweed import running_seaweed, settings_for
+from tests.apps.runs.retention.seaweed import running_seaweed, settings_for
 
 ENV = {}
 SMALLEST = 500  # `-n` caps the sizes, down to this

@@ -3,8 +3,8 @@
 import json
 from typing import NamedTuple
 
+from tests.apps.integrations.partners.building import action, archive
 from tests.factories import CATCH, PASS
-from tests.integrations.partners.building import action, archive
 
 
 class Rule(NamedTuple):
@@ -96,7 +96,7 @@ CONSOLE = {
     # The link is the credential. These are walked with one that is wrong.
     **all_(both("welcome/<token>", "reset/<user_id>/<token>"), ANYONE),
     **all_(both("invitations/<token>", "approvals/<token>", "oauth/callback"), ANYONE),
-    **all_(both("metrics"), ANYONE),  # by a token only, as tests/support_app/monitoring shows
+    **all_(both("metrics"), ANYONE),  # by a token only, as tests/apps/monitoring shows
     **all_(both(f"{_C}/reconnect"), KEEPER),
     **all_(get("", "notifications", "vars", "tokens", "password", "team", "accounts"), VIEWER),
     **all_(get("zaps", _Z, f"{_Z}/versions", f"{_Z}/versions/<number>"), VIEWER),

@@ -19,12 +19,12 @@ from apps.lifecycle import connections as lifecycle
 from apps.runs import rehearsal
 from apps.runs.models import Run
 from apps.zaps.models import Zap
+from tests.apps.integrations.partners.building import action, archive
 from tests.config.routes import FIELDS, RULES
 from tests.factories import CATCH, MemberFactory, ZapFactory
-from tests.integrations.partners.building import action, archive
 from tests.support.api_client import ApiClient
 from tests.support.engine import post
-from zapcore.files import File
+from zapcore.formats.files import File
 from zapcore.outcomes import Done, Fail, Retry
 
 pytestmark = pytest.mark.usefixtures("quick_team")

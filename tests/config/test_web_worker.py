@@ -6,8 +6,8 @@ from gunicorn.http.unreader import SocketUnreader
 
 from apps.triggers.hooks.answers import problem
 from config import web_worker
-from zapcore.limits import HOOK_BYTES, Limit
-from zapcore.uploads import Late, Upload
+from zapcore.runtime.limits import HOOK_BYTES, Limit
+from zapcore.runtime.uploads import Late, Upload
 
 
 def test_a_body_that_stalls_is_refused_and_its_connection_is_not_used_again(monkeypatch):

@@ -9,9 +9,9 @@ from config.celery import broker_url
 from tests.support.certificates import localhost_certificate
 from tests.support.servers import running
 from tests.support.waiting import accepts, free_port
-from zapcore import redis
 from zapcore.launcher import conda
 from zapcore.launcher.processes import Program
+from zapcore.runtime import redis
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ import msgspec
 
 from apps.integrations.library import get_app
 from apps.integrations.partners.fixtures import Fixtures, Playback, play
-from tests.integrations.test_conformance import fixtures_of
+from tests.apps.integrations.test_conformance import fixtures_of
 from zapcore.launcher.conda import cache_folder
 from zapcore.outcomes import Interrupted
 

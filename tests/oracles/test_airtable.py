@@ -11,7 +11,7 @@ import pytest
 from apps.integrations.catalogue.airtable.code import field_named, quoted
 from apps.integrations.library import get_app
 from tests.oracles.support import fixture_requests, pypi_module
-from zapcore.signatures import SCHEMES, BadSignature, Delivery, signing_key, verify
+from zapcore.formats.signatures import SCHEMES, BadSignature, Delivery, signing_key, verify
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ import pytest
 from apps.integrations.catalogue.discord.code import MESSAGE_CONTENT_INTENT
 from apps.integrations.library import get_app
 from apps.integrations.runtime.actions import perform
-from tests.integrations.callers import ScriptedCaller, answer
+from tests.apps.integrations.callers import ScriptedCaller, answer
 from tests.oracles.support import fixture_requests, npm_file, run_node
 
 pytestmark = pytest.mark.slow

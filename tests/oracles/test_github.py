@@ -9,7 +9,7 @@ from apps.integrations.library import get_app
 from apps.integrations.runtime.compiled import condition_of, output_template
 from tests.oracles.openapi import OpenApi
 from tests.oracles.support import fixture_requests, npm_file, run_node
-from zapcore.signatures import SCHEMES, BadSignature, Delivery, verify
+from zapcore.formats.signatures import SCHEMES, BadSignature, Delivery, verify
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,7 @@ import pytest
 
 from apps.integrations.library import get_app
 from tests.oracles.support import fixture_requests, pypi_file
-from zapcore.http import Request
+from zapcore.net.http import Request
 
 pytestmark = pytest.mark.slow
 

@@ -1,6 +1,6 @@
 """HubSpot's SDK, given our arguments, must know each of them and make the same call.
 
-The older SDK's signer drives tests/integrations/chat.
+The older SDK's signer drives tests/apps/integrations/chat.
 """
 
 import inspect
@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import pytest
 
 from apps.integrations.catalogue.hubspot.code import LINKS
-from tests.integrations.catalogue.chat.signers import HUBSPOT_CLIENT
+from tests.apps.integrations.catalogue.chat.signers import HUBSPOT_CLIENT
 from tests.oracles.support import fixture_requests, pypi_module
 
 pytestmark = pytest.mark.slow

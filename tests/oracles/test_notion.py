@@ -7,7 +7,7 @@ import pytest
 
 from apps.integrations.library import get_app
 from tests.oracles.support import fixture_requests, run_node
-from zapcore.signatures import SCHEMES, BadSignature, Delivery, verify
+from zapcore.formats.signatures import SCHEMES, BadSignature, Delivery, verify
 
 pytestmark = pytest.mark.slow
 

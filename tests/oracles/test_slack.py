@@ -1,6 +1,6 @@
 """Slack's SDK, given our arguments, must know each of them and make the same call.
 
-Its signer drives tests/integrations/chat.
+Its signer drives tests/apps/integrations/chat.
 """
 
 import inspect
@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, parse_qsl, urlsplit
 import pytest
 
 from apps.integrations.library import get_app
-from tests.integrations.catalogue.chat.signers import SLACK_SDK
+from tests.apps.integrations.catalogue.chat.signers import SLACK_SDK
 from tests.oracles.support import fixture_requests, pypi_module
 
 pytestmark = pytest.mark.slow

@@ -7,8 +7,8 @@ import pytest
 from apps.integrations.library import get_app
 from tests.oracles.openapi import OpenApi
 from tests.oracles.support import fixture_requests, npm_file, pypi_file, pypi_module
-from zapcore.http import Request
-from zapcore.signatures import SCHEMES, BadSignature, Delivery, verify
+from zapcore.formats.signatures import SCHEMES, BadSignature, Delivery, verify
+from zapcore.net.http import Request
 
 pytestmark = pytest.mark.slow
 

@@ -7,10 +7,10 @@ import pytest
 
 from apps.integrations.library import get_app
 from apps.integrations.runtime import hooks
-from tests.integrations.callers import ScriptedCaller, answer
+from tests.apps.integrations.callers import ScriptedCaller, answer
 from tests.oracles.support import fixture_requests, pypi_module
+from zapcore.formats.bodies import parse_body
 from zapcore.mappings import compile_template
-from zapcore.payloads import parse_body
 
 pytestmark = pytest.mark.slow
 

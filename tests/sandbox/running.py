@@ -6,8 +6,8 @@ import pytest
 
 from sandbox import limits
 from sandbox.host import compile_script, run_script
-from zapcore.limits import Limit
 from zapcore.outcomes import Fail, Interrupted
+from zapcore.runtime.limits import Limit
 
 # Finds the child's channel, as code that wanted to misuse it would.
 FIND_CHANNEL = "import os, sys; channel = sys.modules['sandbox.inside.child']._channel\n"

@@ -5,7 +5,7 @@ from textwrap import indent
 import pytest
 import requests
 
-from apps.connections.invoke import open_caller
+from apps.connections.outbound.invoke import open_caller
 from apps.connections.services import create_connection
 from apps.integrations.confined import CheckingCode, run_confined
 from apps.integrations.registry import catalogue, get_app

@@ -14,8 +14,8 @@ from uuid import uuid4
 from tests.support.certificates import localhost_certificate
 from tests.support.servers import running
 from tests.support.waiting import free_port
+from zapcore.formats.mime import build_message
 from zapcore.launcher.processes import Program, unprivileged_user
-from zapcore.mime import build_message
 
 PASSWORD = "k7Qm2xV9-4711"
 

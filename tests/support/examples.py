@@ -1,5 +1,5 @@
 from tests.support.stack import ROOT
-from zapcore.jsonio import load_document
+from zapcore.formats.jsonio import load_document
 
 
 def example(name):

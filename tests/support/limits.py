@@ -2,7 +2,7 @@
 
 import sys
 
-from zapcore.limits import Limit
+from zapcore.runtime.limits import Limit
 
 SOURCE = ("apps.", "config.", "sandbox.", "zapcore.")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from apps.connections import credentials
+from apps.connections.outbound import credentials
 from tests.support.api_client import ApiClient
 
 

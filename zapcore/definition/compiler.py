@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
-from zapcore import jsonio, limits
 from zapcore.definition import shapes
 from zapcore.definition.catalogue import Catalogue
 from zapcore.definition.outline import WrittenStep, written_steps
@@ -12,7 +11,9 @@ from zapcore.definition.scope import Scope
 from zapcore.definition.steps import StepCompiler
 from zapcore.errors import MOST_PROBLEMS, Invalid, Problem
 from zapcore.flow.plan import Plan, Trigger
+from zapcore.formats import jsonio
 from zapcore.mappings import compile_template
+from zapcore.runtime import limits
 
 ZAP_MAPPINGS = limits.Limit("ZAPCORE_MAX_ZAP_MAPPINGS", 4000)
 

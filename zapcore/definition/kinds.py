@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from zapcore import limits
 from zapcore.errors import Problem
-from zapcore.numbers import plain_number
+from zapcore.formats.numbers import plain_number
+from zapcore.formats.times import parse_duration
+from zapcore.formats.values import show
 from zapcore.problems import join_field, suggest
-from zapcore.times import parse_duration
-from zapcore.values import show
+from zapcore.runtime import limits
 
 
 @dataclass(frozen=True, slots=True)

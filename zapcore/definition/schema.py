@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from zapcore import jsonio
-from zapcore.conditions import OPERATORS
 from zapcore.definition import kinds, shapes
+from zapcore.formats import jsonio
+from zapcore.mappings.conditions import OPERATORS
 
 
 def zap_schema() -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from zapcore import limits
 from zapcore.definition import kinds
 from zapcore.definition.kinds import Key, Kind, Shape
+from zapcore.runtime import limits
 
 _ID = kinds.matching("[A-Za-z0-9_][A-Za-z0-9_-]{0,63}", "text of up to 64 letters, digits, _ or -")
 _STEPS = kinds.list_of("ZapStep", "a list of steps")

@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
-from zapcore import limits
-from zapcore.conditions import Condition, compile_condition
 from zapcore.definition import kinds, shapes
 from zapcore.definition.catalogue import Catalogue
 from zapcore.definition.order import find_cycle, in_order
@@ -14,10 +12,12 @@ from zapcore.definition.outline import steps_beside
 from zapcore.definition.scope import RESERVED_NAMES, Scope
 from zapcore.errors import Invalid, Problem
 from zapcore.flow import plan
+from zapcore.formats.times import parse_time
 from zapcore.mappings import Reference, Template, compile_template
+from zapcore.mappings.conditions import Condition, compile_condition
 from zapcore.problems import join_field, problems_under, suggest
-from zapcore.times import parse_time
-from zapcore.timeslice import politely
+from zapcore.runtime import limits
+from zapcore.runtime.timeslice import politely
 
 APPROVAL_SECONDS = 7 * 24 * 3600.0
 

@@ -13,7 +13,7 @@ from uuid import UUID
 import gevent
 from redis import RedisError
 
-from zapcore.redis import Script, client
+from zapcore.runtime.redis import Script, client
 
 _push = Script(Path(__file__).with_name("push.lua"))
 _claim = Script(Path(__file__).with_name("claim.lua"))

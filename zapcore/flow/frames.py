@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from zapcore import limits
 from zapcore.flow import transitions
 from zapcore.flow.plan import Block, Loop, steps_in_scope
 from zapcore.flow.state import Ledger, LoopPath, StepState
 from zapcore.mappings import MappingError
+from zapcore.runtime import limits
 
 
 @dataclass(slots=True)

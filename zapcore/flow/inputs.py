@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from zapcore import limits
 from zapcore.flow.plan import Loop, Paths
 from zapcore.flow.state import StepState
+from zapcore.formats.times import parse_duration, parse_time
 from zapcore.mappings import MISSING, MappingError
-from zapcore.times import parse_duration, parse_time
+from zapcore.runtime import limits
 
 
 def end_of_delay(state: StepState, now: float) -> float:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from zapcore.flow.plan import Action, Delay, Filter, Loop, Paths, Plan, Step, all_steps
+from zapcore.formats.values import as_text
 from zapcore.mappings import Reference
 from zapcore.mappings.variables import NeededVar
-from zapcore.values import as_text
 
 
 def absent_vars(plan: Plan, values: dict[str, Any]) -> list[str]:

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any, Literal
 from uuid import UUID
 
-from zapcore.conditions import Condition
 from zapcore.mappings import Template
+from zapcore.mappings.conditions import Condition
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

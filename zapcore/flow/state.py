@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct
 
-from zapcore.floats import encode_json
-from zapcore.jsonpieces import stored_decoder
-from zapcore.redaction_mark import as_prose
+from zapcore.formats.floats import encode_json
+from zapcore.formats.jsonpieces import stored_decoder
+from zapcore.net.redaction_mark import as_prose
 
 # The index in each enclosing loop, outermost first.
 LoopPath = tuple[int, ...]

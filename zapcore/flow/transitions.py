@@ -8,8 +8,8 @@ from msgspec import UNSET
 from zapcore.flow.plan import Action, RetryPolicy
 from zapcore.flow.state import Awaited, Failure, StepState, Try
 from zapcore.mappings import MISSING, MappingError
+from zapcore.net.redaction_mark import CANNOT_PASS, holds_mark
 from zapcore.outcomes import FOR_EVER, Done, Halt, Outcome, Reconnect, Retry, Throttled
-from zapcore.redaction_mark import CANNOT_PASS, holds_mark
 
 LONGEST_GAP = 6 * 3600
 LONGEST_THROTTLE = 3 * 24 * 3600

@@ -26,8 +26,8 @@ from zapcore.flow.plan import (
     Step,
 )
 from zapcore.flow.state import Cursor, Failure, Ledger, LoopPath, StepState, cursor_id
+from zapcore.formats.times import format_epoch
 from zapcore.mappings import MappingError
-from zapcore.times import format_epoch
 
 
 class Progress(Enum):

@@ -2,7 +2,7 @@
 
 import re
 
-from zapcore.numbers import read_amount
+from zapcore.formats.numbers import read_amount
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _PHONE = re.compile(r"\+(?:[ ()./\xa0-]{0,3}[0-9]){7,15}(?:,? ?(?:x|ext\.?) ?[0-9]{1,6})?")

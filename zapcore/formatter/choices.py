@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from zapcore.comparisons import find_equal
+from zapcore.formats.comparisons import find_equal
+from zapcore.formats.values import MISSING, as_text, as_truth, is_empty
 from zapcore.formatter.table import function
-from zapcore.values import MISSING, as_text, as_truth, is_empty
 
 
 @function(takes_nothing=True)

@@ -7,10 +7,8 @@ from typing import Any
 
 from dateutil.relativedelta import relativedelta
 
-from zapcore.formatter.numbers import divide
-from zapcore.formatter.table import function
-from zapcore.numbers import parse_number
-from zapcore.times import (
+from zapcore.formats.numbers import parse_number
+from zapcore.formats.times import (
     UNIT_SECONDS,
     duration_terms,
     from_unix,
@@ -18,8 +16,10 @@ from zapcore.times import (
     place_in_zone,
     read_clock_in,
 )
-from zapcore.values import as_text, show
-from zapcore.written_times import full_year
+from zapcore.formats.values import as_text, show
+from zapcore.formats.written_times import full_year
+from zapcore.formatter.numbers import divide
+from zapcore.formatter.table import function
 
 _LONGEST_FORMAT = 200
 _DAY = UNIT_SECONDS["d"]

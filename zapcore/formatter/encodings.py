@@ -7,14 +7,14 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from zapcore.contents import dump_contents
 from zapcore.errors import Refusal
+from zapcore.formats.bodies.forms import unquote
+from zapcore.formats.contents import dump_contents
+from zapcore.formats.jsonio import loads
+from zapcore.formats.values import as_text, show
 from zapcore.formatter.table import function
 from zapcore.formatter.text import decode_entities
-from zapcore.jsonio import loads
-from zapcore.payloads.forms import unquote
-from zapcore.timeslice import in_pieces
-from zapcore.values import as_text, show
+from zapcore.runtime.timeslice import in_pieces
 
 _HASHES = ("md5", "sha1", "sha256", "sha512")
 _ANYTHING = re.compile(r".{1,16000}", re.DOTALL)

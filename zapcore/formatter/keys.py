@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from zapcore.values import MISSING, show
+from zapcore.formats.values import MISSING, show
 
 _STEP = re.compile(r"""\[(?:'([^']*+)'|"([^"]*+)"|(-?[0-9]++))\]|\.([^.\[]++)""")
 _INDEX = re.compile(r"-?[0-9]{1,9}")

@@ -5,12 +5,12 @@ from typing import Any
 
 import msgspec
 
-from zapcore.comparisons import find_equal, likeness, sort_keys
+from zapcore.formats.comparisons import find_equal, likeness, sort_keys
+from zapcore.formats.numbers import plain_number
+from zapcore.formats.values import MISSING, as_text, check_count, is_blank, is_empty, show
 from zapcore.formatter.keys import member_reader
 from zapcore.formatter.table import function
-from zapcore.numbers import plain_number
 from zapcore.problems import suggest
-from zapcore.values import MISSING, as_text, check_count, is_blank, is_empty, show
 
 _in_key_order = msgspec.json.Encoder(order="sorted").encode
 _MOST_ALIKE = 20

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from zapcore.currencies import CURRENCY
-from zapcore.numbers import AmbiguousNumber, read_amount, with_plain_digits
-from zapcore.timeslice import politely
-from zapcore.values import show
+from zapcore.formats.currencies import CURRENCY
+from zapcore.formats.numbers import AmbiguousNumber, read_amount, with_plain_digits
+from zapcore.formats.values import show
+from zapcore.runtime.timeslice import politely
 
 _NUMBER = re.compile(
     r"(?:(?<![\w.,)])\.)?"

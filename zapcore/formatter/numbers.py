@@ -5,9 +5,9 @@ from decimal import Context, Decimal
 from functools import reduce
 from typing import Any
 
+from zapcore.formats.numbers import MAX_DIGITS, Amount, check_one_unit, parse_number, read_amounts
+from zapcore.formats.values import MISSING, is_blank, is_empty, show
 from zapcore.formatter.table import function
-from zapcore.numbers import MAX_DIGITS, Amount, check_one_unit, parse_number, read_amounts
-from zapcore.values import MISSING, is_blank, is_empty, show
 
 _EXACT = Context(prec=4 * MAX_DIGITS)
 _FLOAT_DIGITS = 15  # as many as a JSON number is sure to keep

@@ -8,12 +8,12 @@ from typing import Any
 
 import re2
 
+from zapcore.formats.numbers import number_value
+from zapcore.formats.values import LIST_LENGTH, MISSING, check_count, check_size, show
 from zapcore.formatter.number_search import find_numbers
 from zapcore.formatter.table import function
-from zapcore.limits import Limit
-from zapcore.numbers import number_value
-from zapcore.timeslice import Timeslice
-from zapcore.values import LIST_LENGTH, MISSING, check_count, check_size, show
+from zapcore.runtime.limits import Limit
+from zapcore.runtime.timeslice import Timeslice
 
 PATTERN_WORK = Limit("ZAPCORE_MAX_PATTERN_WORK", 500_000_000)
 PATTERN_SECONDS = Limit("ZAPCORE_MAX_PATTERN_SECONDS", 2)

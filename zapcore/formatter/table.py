@@ -7,12 +7,12 @@ from datetime import datetime, tzinfo
 from decimal import Decimal
 from typing import Any, get_args, get_origin
 
-from zapcore.contents import bytes_of, text_of
-from zapcore.files import is_file
-from zapcore.numbers import Amount, number_value, parse_amount, parse_integer, parse_number
+from zapcore.formats.contents import bytes_of, text_of
+from zapcore.formats.files import is_file
+from zapcore.formats.numbers import Amount, number_value, parse_amount, parse_integer, parse_number
+from zapcore.formats.times import format_time, parse_time, parse_zone
+from zapcore.formats.values import MISSING, as_text, as_truth, show
 from zapcore.problems import suggest
-from zapcore.times import format_time, parse_time, parse_zone
-from zapcore.values import MISSING, as_text, as_truth, show
 
 
 def _read_truth(value: Any) -> bool:

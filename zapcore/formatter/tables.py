@@ -9,12 +9,12 @@ from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import Any
 
-from zapcore.files import is_file
+from zapcore.formats.files import is_file
+from zapcore.formats.values import MAPPING_BYTES, as_text, check_count, check_size, show
 from zapcore.formatter.cells import defuse_csv_cell
 from zapcore.formatter.keys import member_reader
 from zapcore.formatter.table import function
-from zapcore.timeslice import politely
-from zapcore.values import MAPPING_BYTES, as_text, check_count, check_size, show
+from zapcore.runtime.timeslice import politely
 
 _DELIMITERS = ",;\t|"
 _PADDING = " \xa0"

@@ -5,9 +5,9 @@ import re
 import unicodedata
 from typing import Any
 
+from zapcore.formats.values import LIST_LENGTH, as_text, check_count, check_size
 from zapcore.formatter.table import function
-from zapcore.timeslice import Timeslice, in_pieces, politely
-from zapcore.values import LIST_LENGTH, as_text, check_count, check_size
+from zapcore.runtime.timeslice import Timeslice, in_pieces, politely
 
 # Each branch either matches or stops at the next "<", so the scan is linear.
 _MARKUP = re.compile(

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping
 
-from zapcore.origins import Reach, reach_of
+from zapcore.formats.origins import Reach, reach_of
 
 
 def describe_first_start(welcome: Mapping[str, str], *, public_url: str, local_url: str) -> str:

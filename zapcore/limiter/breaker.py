@@ -9,9 +9,9 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from zapcore import metrics
-from zapcore.http import Address
+from zapcore.net.http import Address
 from zapcore.outcomes import Retry, Throttled
+from zapcore.runtime import metrics
 
 FAILURES = 5
 FIRST_COOLDOWN = 1.0

@@ -12,8 +12,8 @@ import msgspec
 from redis import RedisError
 
 from zapcore.limiter.rates import Bucket
-from zapcore.limits import Limit
-from zapcore.redis import Script
+from zapcore.runtime.limits import Limit
+from zapcore.runtime.redis import Script
 
 logger = logging.getLogger(__name__)
 

@@ -3,8 +3,6 @@
 import time
 from collections.abc import Sequence
 
-from zapcore import metrics
-from zapcore.batching import Batcher
 from zapcore.limiter.ledger import (
     SLEEP_SECONDS,
     UNSTATED,
@@ -17,7 +15,9 @@ from zapcore.limiter.ledger import (
     Status,
 )
 from zapcore.limiter.rates import Bucket
-from zapcore.limits import CALL_SECONDS
+from zapcore.runtime import metrics
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.limits import CALL_SECONDS
 
 # A parked run is woken up to a second late, so it is asked back early and sleeps the rest.
 WAKE_EARLY_SECONDS = 1.5

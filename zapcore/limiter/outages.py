@@ -10,7 +10,7 @@ import gevent
 from redis import RedisError
 
 from zapcore.limiter.breaker import LONGEST_COOLDOWN
-from zapcore.redis import client
+from zapcore.runtime.redis import client
 
 # A circuit that has calls waiting is probed more often than this, so it stays listed.
 LISTED_SECONDS = 2 * LONGEST_COOLDOWN

@@ -7,7 +7,7 @@ from typing import Any
 import gevent
 from redis import RedisError
 
-from zapcore.redis import client
+from zapcore.runtime.redis import client
 
 # A destination stays on the list for at least half this long after its last sign of trouble.
 LINGER_SECONDS = 120

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from zapcore.errors import Invalid, Refusal
-from zapcore.files import is_file
-from zapcore.jsonio import dumps
-from zapcore.limits import Limit
-from zapcore.values import MAPPING_BYTES
+from zapcore.formats.files import is_file
+from zapcore.formats.jsonio import dumps
+from zapcore.formats.values import MAPPING_BYTES
+from zapcore.runtime.limits import Limit
 
 MAPPING_WORK = Limit("ZAPCORE_MAX_MAPPING_WORK", 500_000)
 _ELEMENT_BYTES = 64

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from zapcore.contents import dump_contents
+from zapcore.formats.contents import dump_contents
+from zapcore.formats.jsonio import dumps
+from zapcore.formats.numbers import plain_number
+from zapcore.formats.values import MISSING, as_text, show
 from zapcore.formatter.cells import defuse_cell
-from zapcore.jsonio import dumps
 from zapcore.mappings.budget import MappingError
 from zapcore.mappings.links import is_safe_link
 from zapcore.mappings.markdown import COMMONMARK, DISCORD, GITHUB, JOINER, Dialect, without_closing
-from zapcore.numbers import plain_number
-from zapcore.values import MISSING, as_text, show
 
 Write = Callable[[Any], str]
 

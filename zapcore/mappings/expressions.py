@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from zapcore.errors import Refusal
+from zapcore.formats.jsonio import loads
+from zapcore.formats.values import MISSING
 from zapcore.formatter import FUNCTIONS, Function
-from zapcore.jsonio import loads
 from zapcore.mappings.budget import Budget, Evaluate, MappingError
 from zapcore.mappings.paths import NAME, QUOTED, SMART_QUOTES, Keys, parse_path
 from zapcore.mappings.variables import NeededVar, is_var, requiring
+from zapcore.net.redaction_mark import CANNOT_PASS, holds_mark
 from zapcore.problems import suggest
-from zapcore.redaction_mark import CANNOT_PASS, holds_mark
-from zapcore.values import MISSING
 
 _MOST_TERMS = 100
 _SPACE = re.compile(r"\s*")

@@ -16,12 +16,12 @@ from jsonpath_rfc9535._node import BasicNodeList
 from jsonpath_rfc9535._nothing import NOTHING
 from jsonpath_rfc9535._resolver_basic import BasicResolver
 
-from zapcore import limits
-from zapcore.comparisons import equal, numbers_to_compare, time_in
+from zapcore.formats.comparisons import equal, numbers_to_compare, time_in
+from zapcore.formats.numbers import NUMBER_TYPES, NotANumber
 from zapcore.formatter.patterns import matches
 from zapcore.mappings.budget import MAPPING_WORK, Budget, MappingError
-from zapcore.numbers import NUMBER_TYPES, NotANumber
-from zapcore.timeslice import Timeslice
+from zapcore.runtime import limits
+from zapcore.runtime.timeslice import Timeslice
 
 _CPU_SECONDS = 2
 _ORDERINGS = {

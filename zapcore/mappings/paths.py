@@ -10,10 +10,10 @@ from typing import Any
 from jsonpath_rfc9535 import JSONPathError, JSONPathRecursionError, _ast
 
 from zapcore.errors import Problem
-from zapcore.files import is_file
+from zapcore.formats.files import is_file
+from zapcore.formats.values import MISSING, show
 from zapcore.mappings.budget import Budget, Evaluate, InvalidMapping, MappingError
 from zapcore.mappings.filters import ENVIRONMENT, Search
-from zapcore.values import MISSING, show
 
 Keys = tuple[str | int, ...]
 

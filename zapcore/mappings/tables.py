@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
+from zapcore.formats.values import MISSING, as_text
 from zapcore.formatter.cells import defuse_csv_cell
 from zapcore.mappings.budget import Budget, Evaluate, MappingError
 from zapcore.mappings.escapes import PLACEHOLDER
 from zapcore.mappings.expressions import Mapping
-from zapcore.values import MISSING, as_text
 
 _QUOTED = r'"(?:[^"]|"")*+"'
 

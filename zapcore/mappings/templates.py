@@ -4,9 +4,10 @@ from collections import abc
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from zapcore.contents import UnreadableFile
 from zapcore.errors import Problem
-from zapcore.files import is_file
+from zapcore.formats.contents import UnreadableFile
+from zapcore.formats.files import is_file
+from zapcore.formats.values import MISSING, as_text, as_truth
 from zapcore.formatter.cells import defuse_cell
 from zapcore.mappings.budget import Budget, Evaluate, InvalidMapping, MappingError
 from zapcore.mappings.escapes import (
@@ -24,7 +25,6 @@ from zapcore.mappings.paths import Keys
 from zapcore.mappings.tables import compile_table
 from zapcore.mappings.urls import compile_url
 from zapcore.problems import join_field
-from zapcore.values import MISSING, as_text, as_truth
 
 _MOST_MAPPINGS_IN_TEXT = 1000
 _MOST_SCANNED = 50_000_000  # finding where a mapping lands reads all the text before it

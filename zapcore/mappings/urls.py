@@ -4,10 +4,10 @@ import re
 from typing import Any
 from urllib.parse import quote, unquote
 
+from zapcore.formats.origins import extend_url, is_absolute
+from zapcore.formats.values import MISSING, as_text, show
 from zapcore.mappings.budget import Budget, Evaluate, MappingError
 from zapcore.mappings.expressions import Mapping
-from zapcore.origins import extend_url, is_absolute
-from zapcore.values import MISSING, as_text, show
 
 _LONGEST_URL = 65_536
 _IN_HOST = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//([^/]*+)")

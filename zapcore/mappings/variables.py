@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from zapcore.formats.values import MISSING
 from zapcore.mappings.budget import Budget, Evaluate, MappingError
 from zapcore.mappings.paths import Keys, look_up
-from zapcore.values import MISSING
 
 
 class AbsentVar(MappingError):

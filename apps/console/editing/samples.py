@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from zapcore import jsonio
+from zapcore.formats import jsonio
 
 MOST_FIELDS = 200
 _ITEMS_SHOWN = 2

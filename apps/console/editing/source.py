@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from zapcore import jsonio
 from zapcore.errors import Invalid, Problem, Refusal
-from zapcore.timeslice import Timeslice
+from zapcore.formats import jsonio
+from zapcore.runtime.timeslice import Timeslice
 
 _SAYS_LINE = re.compile(r"\b[Ll]ine (\d+)")
 _INDEX = re.compile(r"\[(\d+)\]")

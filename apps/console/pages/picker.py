@@ -16,8 +16,8 @@ from apps.console.pages.editor import EditorView
 from apps.integrations.manifest import Action, App, Trigger
 from apps.integrations.registry import visible_app, visible_apps
 from zapcore.errors import NotFound
-from zapcore.timeslice import politely
-from zapcore.yamledit import rewrite
+from zapcore.formats.yamledit import rewrite
+from zapcore.runtime.timeslice import politely
 
 _MOST_CONNECTIONS = 200
 _CONDITION = {"field": "{{trigger.id}}", "op": "exists"}

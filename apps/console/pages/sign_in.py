@@ -15,8 +15,8 @@ from apps.accounts.models import User
 from apps.accounts.throttle import RateLimited, check_reset_rate, check_sign_in_rate
 from apps.console.forms import show_refusal
 from apps.console.views import ConsoleView, OpenView
-from zapcore.db import borrowed_connection
 from zapcore.errors import Invalid
+from zapcore.runtime.db import borrowed_connection
 
 
 def _password(label: str, autocomplete: str, help_text: str = "") -> forms.CharField:

@@ -13,8 +13,8 @@ from apps.console.forms import DataField
 from apps.console.views import ConsoleView
 from apps.lifecycle.trials import try_zap
 from apps.zaps.services import get_zap
-from zapcore import jsonio
-from zapcore.limits import MB
+from zapcore.formats import jsonio
+from zapcore.runtime.limits import MB
 
 # The page keeps each tested step's output, for the steps after it to read.
 _OUTPUT = "output."

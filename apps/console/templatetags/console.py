@@ -14,9 +14,9 @@ from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
-from zapcore import jsonio
-from zapcore.files import files_in
-from zapcore.timeslice import politely
+from zapcore.formats import jsonio
+from zapcore.formats.files import files_in
+from zapcore.runtime.timeslice import politely
 
 register = template.Library()
 

@@ -5,7 +5,7 @@ from msgspec import Meta
 from apps.integrations.manifest.base import Duration, Function, Mapped, Name, Part, Path, When
 from apps.integrations.manifest.fields import Field
 from apps.integrations.manifest.requests import Request
-from zapcore.times import parse_duration
+from zapcore.formats.times import parse_duration
 
 
 class Find(Part, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from apps.integrations.manifest.base import Duration, Function, Mapped, Name, Part, Path, When
 from apps.integrations.manifest.fields import Field
 from apps.integrations.manifest.requests import Request
-from zapcore.signatures import Scheme
+from zapcore.formats.signatures import Scheme
 
 Order = Literal["newest_first", "last_changed_first", "oldest_first", "unordered"]
 NEW_AT_TOP = ("newest_first", "last_changed_first")

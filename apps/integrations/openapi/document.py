@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from zapcore import jsonio
 from zapcore.errors import Refusal, TooLarge
-from zapcore.limits import MB, Limit
+from zapcore.formats import jsonio
+from zapcore.runtime.limits import MB, Limit
 
 SPEC_BYTES = Limit("ZAPCORE_MAX_SPEC_BYTES", 100 * MB)
 

@@ -10,7 +10,7 @@ from apps.integrations.openapi.document import Node, list_in, text_in
 from apps.integrations.openapi.shapes import Shape, Shapes
 from apps.integrations.openapi.wording import prose
 from zapcore.errors import Refusal
-from zapcore.values import as_text
+from zapcore.formats.values import as_text
 
 _LONGEST_HELP = 240
 _LONGEST_VALUE = 200

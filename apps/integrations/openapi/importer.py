@@ -26,9 +26,9 @@ from apps.integrations.openapi.shapes import Shapes
 from apps.integrations.openapi.wording import Names, prose, slug
 from apps.integrations.partners.archive import ARCHIVE_BYTES, UNPACKED_BYTES
 from zapcore.errors import Refusal
-from zapcore.origins import origin_of
+from zapcore.formats.origins import origin_of
+from zapcore.formats.yamlio import dump_documents
 from zapcore.problems import no_such
-from zapcore.yamlio import dump_documents
 
 _SHARE_FOR_ACTIONS = 0.9  # of an app's size limits; the rest is for its connection and for edits
 _KEY_LIFETIME = "1h"  # a spec does not say how long keys are kept; a day is usual

@@ -17,8 +17,8 @@ from apps.integrations.openapi.document import (
 from apps.integrations.openapi.wording import Names, prose, slug, url_literal
 from apps.integrations.partners.trust import OUR_FIELDS, SOUNDS_SECRET
 from apps.integrations.runtime.compiled import text_of
+from zapcore.formats.origins import Reach, origin_of, reach_of
 from zapcore.mappings import MappingError
-from zapcore.origins import Reach, origin_of, reach_of
 
 _MOST_SERVERS = 50
 _LONGEST_URL = 500

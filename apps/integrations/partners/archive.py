@@ -9,7 +9,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from zapcore.errors import Invalid, Problem, Refusal, TooLarge
-from zapcore.limits import MB, Limit
+from zapcore.runtime.limits import MB, Limit
 
 ARCHIVE_BYTES = Limit("ZAPCORE_MAX_APP_ARCHIVE_BYTES", 2 * MB)
 UNPACKED_BYTES = Limit("ZAPCORE_MAX_APP_BYTES", 8 * MB)

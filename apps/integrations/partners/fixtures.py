@@ -16,13 +16,13 @@ from apps.integrations.runtime.actions import perform
 from apps.integrations.runtime.compiled import find
 from apps.integrations.runtime.connections import check_connection, load_choices
 from apps.integrations.runtime.polls import Source
-from zapcore import jsonio
 from zapcore.errors import Invalid, Problem
-from zapcore.files import File
-from zapcore.http import Reply, Request
+from zapcore.formats import jsonio
+from zapcore.formats.bodies import parse_body
+from zapcore.formats.files import File
 from zapcore.mappings import MISSING
+from zapcore.net.http import Reply, Request
 from zapcore.outcomes import Fail, Interrupted
-from zapcore.payloads import parse_body
 from zapcore.problems import no_such
 
 _SHOWN = 300  # characters of a value in a message

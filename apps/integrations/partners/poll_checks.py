@@ -8,7 +8,7 @@ from typing import Any
 
 from apps.integrations.runtime.compiled import find
 from apps.integrations.runtime.polls import Page, Source
-from zapcore.times import parse_time
+from zapcore.formats.times import parse_time
 
 _CREATED = ("created_at", "createdAt", "created", "created_time", "createdTime", "date_created")
 

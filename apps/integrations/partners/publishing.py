@@ -15,9 +15,9 @@ from apps.integrations.partners.lookup import own_apps, versions_of
 from apps.integrations.partners.published import Published
 from apps.integrations.partners.rollouts import give_share, refuse_breaking
 from apps.integrations.partners.validation import validate_archive
-from zapcore.db import release_connection
 from zapcore.errors import Conflict, Invalid, Problem, TooLarge
-from zapcore.limits import Limit
+from zapcore.runtime.db import release_connection
+from zapcore.runtime.limits import Limit
 
 APPS = Limit("ZAPCORE_MAX_ACCOUNT_APPS", 100)
 VERSIONS = Limit("ZAPCORE_MAX_APP_VERSIONS", 1000)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import Count, Q, QuerySet, Sum
 
 from apps.integrations.models import AppLog, AppVersion, Tally, Timing
-from zapcore.limits import Limit
+from zapcore.runtime.limits import Limit
 
 KEPT_DAYS = Limit("ZAPCORE_APP_RECORD_DAYS", 14)
 KEPT_LOGS = Limit("ZAPCORE_MAX_APP_LOGS", 1000)  # of each version

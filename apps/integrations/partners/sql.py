@@ -1,5 +1,5 @@
 from pathlib import Path
 
-from zapcore.db import Statements
+from zapcore.runtime.db import Statements
 
 statements = Statements(Path(__file__).with_name("partners.sql"))

@@ -13,8 +13,8 @@ from apps.integrations.models import AppLog
 from apps.integrations.partners.published import Published
 from apps.integrations.partners.rollouts import review_rollout
 from apps.integrations.partners.sql import statements
-from zapcore.db import as_json, borrowed_connection
 from zapcore.errors import Unavailable
+from zapcore.runtime.db import as_json, borrowed_connection
 
 logger = logging.getLogger(__name__)
 

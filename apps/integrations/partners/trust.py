@@ -13,9 +13,9 @@ import msgspec
 from apps.integrations.library import app_keys
 from apps.integrations.manifest import App, Auth, ConnectionSpec, Delivery, Field, OAuth2
 from apps.integrations.partners.published import VERSION_FIELD
-from zapcore.conditions import Condition, compile_condition
 from zapcore.errors import Problem
 from zapcore.mappings import Template, compile_template
+from zapcore.mappings.conditions import Condition, compile_condition
 
 _PLAIN_MAPPING = re.compile(r"\{\{\s*([a-z]+)\.([a-z][a-z0-9_]*)\s*\}\}")
 _PLAIN_PATH = re.compile(r"(\$\.)?[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*")

@@ -21,11 +21,11 @@ from apps.integrations.partners.trust import trust_problems
 from apps.integrations.runtime.polls import CursorExpired, Page, Source
 from sandbox.host import list_functions
 from sandbox.sdk import AppError
-from zapcore import jsonio
 from zapcore.errors import Invalid, Problem, Refusal, TooLarge, Unavailable
-from zapcore.limits import Limit
+from zapcore.formats import jsonio
 from zapcore.outcomes import Interrupted, Throttled
-from zapcore.timeslice import Timeslice
+from zapcore.runtime.limits import Limit
+from zapcore.runtime.timeslice import Timeslice
 
 SECONDS = Limit("ZAPCORE_MAX_VALIDATION_SECONDS", 60)
 CODE_BYTES = Limit("ZAPCORE_MAX_APP_CODE_BYTES", 512 * 1024)

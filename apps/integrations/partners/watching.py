@@ -14,8 +14,8 @@ from apps.integrations.partners.scrubbing import describe_crash, quote
 from apps.integrations.partners.telemetry import recorder
 from apps.integrations.runtime.polls import Page, Source
 from sandbox.host import CodeFailed
-from zapcore.files import FileStore
-from zapcore.http import Reply
+from zapcore.formats.files import FileStore
+from zapcore.net.http import Reply
 from zapcore.outcomes import Halt, Interrupted, Throttled
 
 _MOST_REQUESTS_LOGGED = 10

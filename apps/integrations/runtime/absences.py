@@ -4,8 +4,8 @@ from typing import Any
 
 from apps.integrations.manifest import App
 from apps.integrations.scopes import connection_fault, secret_fault
+from zapcore.formats.values import show
 from zapcore.mappings import MappingError, Template
-from zapcore.values import show
 
 # These come and go within an operation.
 _PASSING = ("page", "cursor", "last", "reply", "replies", "idempotency_key", None)

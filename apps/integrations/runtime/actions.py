@@ -12,11 +12,11 @@ from apps.integrations.runtime.compiled import applies, find, output_of
 from apps.integrations.runtime.exchange import Answer, Exchange, operation
 from apps.integrations.runtime.paging import items_in, turn_to
 from apps.integrations.runtime.updates import check_update
-from zapcore.contents import current_files
 from zapcore.errors import Invalid, Problem
-from zapcore.files import FileStore
+from zapcore.formats.contents import current_files
+from zapcore.formats.files import FileStore
+from zapcore.formats.values import show
 from zapcore.mappings import MISSING
-from zapcore.values import show
 
 
 @operation

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 from apps.integrations.manifest import Request
 from apps.integrations.runtime.absences import render_whole
-from zapcore.conditions import Condition, compile_condition
 from zapcore.errors import Invalid, Problem
+from zapcore.formats.values import as_text
 from zapcore.mappings import (
     MISSING,
     Template,
@@ -17,7 +17,7 @@ from zapcore.mappings import (
     compile_template,
     escape_for_content_type,
 )
-from zapcore.values import as_text
+from zapcore.mappings.conditions import Condition, compile_condition
 
 _KEPT = 8192
 _OPENS_OBJECT = re.compile(r'[\s\[]*\{\s*"')

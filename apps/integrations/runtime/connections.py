@@ -10,9 +10,9 @@ from apps.integrations.runtime.compiled import applies, template, text_of
 from apps.integrations.runtime.exchange import Exchange, operation
 from apps.integrations.runtime.paging import items_in
 from zapcore.errors import Invalid, Problem
-from zapcore.limits import Limit
+from zapcore.formats.values import as_text
 from zapcore.mappings import MISSING
-from zapcore.values import as_text
+from zapcore.runtime.limits import Limit
 
 CHOICES = Limit("ZAPCORE_MAX_CHOICES", 1000)
 

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any
 
-from zapcore.values import as_truth
+from zapcore.formats.values import as_truth
 
 _CURSOR = re.compile(
     r"(?!.*(sync|prev|poll))(.*next.*|(end)?cursor|pag(e|ing|ination)(cursor|token)"

@@ -7,13 +7,13 @@ from urllib.parse import quote, unquote_plus, urlencode
 
 from urllib3 import encode_multipart_formdata
 
-from zapcore.charsets import codec_for_sending
-from zapcore.contents import dump_contents
 from zapcore.errors import Invalid, Problem
-from zapcore.files import File, FileStore, is_file
-from zapcore.http import Request
-from zapcore.payloads import media_type
-from zapcore.values import as_text
+from zapcore.formats.bodies import media_type
+from zapcore.formats.charsets import codec_for_sending
+from zapcore.formats.contents import dump_contents
+from zapcore.formats.files import File, FileStore, is_file
+from zapcore.formats.values import as_text
+from zapcore.net.http import Request
 
 Parts = Mapping[str, Any]  # url, and any of method, query, headers, json, form, multipart and body
 

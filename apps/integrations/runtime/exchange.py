@@ -28,14 +28,14 @@ from apps.integrations.runtime.repeats import repeatable_for
 from apps.integrations.runtime.replies import Reader, accepted_by, setback_of
 from sandbox import sdk
 from zapcore.errors import Refusal, TooLarge, Unavailable
-from zapcore.files import File, FileStore, NewFiles
-from zapcore.http import Reply
-from zapcore.http.redirects import STATUSES as REDIRECTS
-from zapcore.limits import REPLY_BYTES
-from zapcore.mail import Talk
+from zapcore.formats.files import File, FileStore, NewFiles
 from zapcore.mappings import MappingError
+from zapcore.net.http import Reply
+from zapcore.net.http.redirects import STATUSES as REDIRECTS
+from zapcore.net.mail import Talk
+from zapcore.net.redaction import save_unless_marked
 from zapcore.outcomes import Fail, Interrupted, Retry
-from zapcore.redaction import save_unless_marked
+from zapcore.runtime.limits import REPLY_BYTES
 
 _PLAIN = Request(url="")  # stands for a request that no manifest describes
 

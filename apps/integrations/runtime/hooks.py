@@ -9,9 +9,9 @@ from apps.integrations.runtime.compiled import applies, find, text_of
 from apps.integrations.runtime.exchange import Exchange, operation
 from apps.integrations.runtime.paging import items_in
 from zapcore.errors import Conflict, Invalid, Problem
+from zapcore.formats.origins import origin_of
+from zapcore.formats.times import parse_duration, parse_time
 from zapcore.mappings import MISSING
-from zapcore.origins import origin_of
-from zapcore.times import parse_duration, parse_time
 
 _GONE = (404, 410)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from apps.integrations.calls import Call, Caller, Draw, Verdict
 from apps.integrations.runtime.repeats import repeatable_for
-from zapcore.http import Address, Reply, Request
-from zapcore.mail import Declined, Status, Talk, hold, server_of
+from zapcore.net.http import Address, Reply, Request
+from zapcore.net.mail import Declined, Status, Talk, hold, server_of
 from zapcore.outcomes import Fail, Refresh, Retry
 
 _DONE = 200

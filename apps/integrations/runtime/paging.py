@@ -12,12 +12,12 @@ from apps.integrations.manifest import Paginate
 from apps.integrations.runtime.compiled import find
 from apps.integrations.runtime.cursors import sign_of_more
 from apps.integrations.runtime.encoding import BODY_PARTS, Parts, with_query
-from zapcore import jsonio
 from zapcore.errors import Invalid, Problem
-from zapcore.http import Reply
+from zapcore.formats import jsonio
+from zapcore.formats.origins import is_absolute, origin_of
+from zapcore.formats.values import as_text, as_truth
 from zapcore.mappings import MISSING
-from zapcore.origins import is_absolute, origin_of
-from zapcore.values import as_text, as_truth
+from zapcore.net.http import Reply
 
 _FIRST = {"page": 1, "offset": 0}
 _HARMLESS_HEADERS = ("accept", "content-type", "user-agent")

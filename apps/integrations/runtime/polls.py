@@ -20,10 +20,10 @@ from apps.integrations.runtime.paging import LINKS_IF_ANY, first_page, items_in,
 from apps.integrations.runtime.sort_keys import sort_keys
 from sandbox.sdk import Listing
 from zapcore.errors import Invalid, Problem
-from zapcore.files import FileStore
+from zapcore.formats.files import FileStore
+from zapcore.formats.values import as_text, is_empty
 from zapcore.mappings import MISSING
-from zapcore.redaction_mark import as_prose
-from zapcore.values import as_text, is_empty
+from zapcore.net.redaction_mark import as_prose
 
 _SEPARATOR = "\x1f"
 

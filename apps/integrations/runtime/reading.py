@@ -5,10 +5,10 @@ from typing import Any
 from xml.parsers import expat
 
 from apps.integrations.manifest.requests import ResponseForm
-from zapcore.charsets import declared_in, decode
 from zapcore.errors import Invalid
-from zapcore.files import File
-from zapcore.payloads import Payload, media_type, parse_body, parse_reply
+from zapcore.formats.bodies import Payload, media_type, parse_body, parse_reply
+from zapcore.formats.charsets import declared_in, decode
+from zapcore.formats.files import File
 
 # Many servers put `OK` or `Accepted` under whatever Content-Type they always send.
 _ACKNOWLEDGEMENT = re.compile(r"\s*+(?:[^\W\d][\w .,!'-]{0,60}|\[[a-z]+\])?\s*+")

@@ -5,8 +5,8 @@ from typing import Any
 
 from apps.integrations.calls import SAFE_METHODS
 from apps.integrations.runtime.encoding import Parts
+from zapcore.formats.times import parse_duration
 from zapcore.outcomes import FOR_EVER
-from zapcore.times import parse_duration
 
 _IDEMPOTENT_METHODS = frozenset({"PUT", "DELETE"})  # by RFC 9110, besides the safe ones
 _GRAPHQL_KEYS = frozenset({"query", "variables", "operationName", "extensions"})

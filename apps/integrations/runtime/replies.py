@@ -17,13 +17,13 @@ from apps.integrations.runtime.compiled import applies, text_of
 from apps.integrations.runtime.encoding import BODY_PARTS, Parts
 from apps.integrations.runtime.reading import fault_in, is_web_page, read_as
 from zapcore.errors import Invalid, Problem
-from zapcore.files import File
-from zapcore.http import Reply
-from zapcore.http.redirects import STATUSES as REDIRECTS
-from zapcore.origins import origin_of
+from zapcore.formats.bodies import Payload, media_type, parse_reply
+from zapcore.formats.files import File
+from zapcore.formats.origins import origin_of
+from zapcore.formats.times import parse_time
+from zapcore.net.http import Reply
+from zapcore.net.http.redirects import STATUSES as REDIRECTS
 from zapcore.outcomes import Fail, Halt, Reconnect, Refresh, Retry, Setback, Throttled
-from zapcore.payloads import Payload, media_type, parse_reply
-from zapcore.times import parse_time
 
 QUOTED_CHARACTERS = 200
 UNSTATED_WAIT = 1.0  # seconds; the limiter lengthens it if the app keeps refusing

@@ -6,9 +6,9 @@ from typing import Any
 from apps.integrations.inputs import check_inputs
 from apps.integrations.manifest import Field, Update
 from zapcore.errors import Invalid, Problem
-from zapcore.files import is_file
+from zapcore.formats.files import is_file
+from zapcore.formats.values import as_text
 from zapcore.problems import no_such
-from zapcore.values import as_text
 
 _DEEPEST = 10
 

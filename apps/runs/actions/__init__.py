@@ -8,9 +8,9 @@ from apps.runs.actions.base import EngineCall, Result
 from apps.runs.actions.children import Children
 from apps.runs.actions.space import Space
 from zapcore.formatter import FUNCTIONS
-from zapcore.limits import MB
 from zapcore.outcomes import Outcome
-from zapcore.turnstile import Turnstile
+from zapcore.runtime.limits import MB
+from zapcore.runtime.turnstile import Turnstile
 
 Name = tuple[str, str]
 

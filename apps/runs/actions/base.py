@@ -8,9 +8,9 @@ from uuid import UUID
 from apps.integrations.inputs import check_inputs
 from apps.integrations.registry import get_app
 from apps.runs.waits.replies import HookReply
-from zapcore.contents import current_files
 from zapcore.errors import Refusal, Unavailable
-from zapcore.files import FileStore
+from zapcore.formats.contents import current_files
+from zapcore.formats.files import FileStore
 from zapcore.outcomes import Fail, Interrupted, Outcome
 
 

@@ -9,10 +9,10 @@ from apps.runs.actions.base import AwaitChild, EngineCall
 from apps.runs.admission import Arrival, Offer, admit_in_transaction, make_offer
 from apps.runs.events import Event, Parent
 from apps.zaps.models import ON
-from zapcore.db import Statements
 from zapcore.errors import Conflict, NotFound
 from zapcore.ids import parse_id
 from zapcore.outcomes import Done
+from zapcore.runtime.db import Statements
 
 _SQL = Statements(Path(__file__).with_suffix(".sql"))
 

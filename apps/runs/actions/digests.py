@@ -11,12 +11,12 @@ from django.utils import timezone
 from apps.runs.actions.base import EngineCall
 from apps.runs.actions.space import Digest, Space, encode_input
 from zapcore.errors import Conflict, Invalid, Problem, TooLarge
-from zapcore.files import replace_files
-from zapcore.floats import decode_json
-from zapcore.limits import ITEMS, MB, Limit
+from zapcore.formats.files import replace_files
+from zapcore.formats.floats import decode_json
+from zapcore.formats.timetable import read_timetable
+from zapcore.formats.values import as_text
 from zapcore.outcomes import Done, Halt, Throttled
-from zapcore.timetable import read_timetable
-from zapcore.values import as_text
+from zapcore.runtime.limits import ITEMS, MB, Limit
 
 DIGEST_BYTES = Limit("ZAPCORE_MAX_DIGEST_BYTES", 10 * MB)
 

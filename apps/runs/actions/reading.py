@@ -1,9 +1,9 @@
 """The `formatter` steps that can be told a file's charset."""
 
 from apps.runs.actions.base import EngineCall
-from zapcore.contents import text_of
 from zapcore.errors import Refusal
-from zapcore.files import is_file
+from zapcore.formats.contents import text_of
+from zapcore.formats.files import is_file
 from zapcore.formatter import FUNCTIONS
 from zapcore.outcomes import Done
 

@@ -2,12 +2,12 @@
 
 from apps.runs.actions.base import EngineCall
 from apps.runs.waits.replies import HookReply
-from zapcore import limits
-from zapcore.contents import dump_contents
 from zapcore.errors import Refusal, TooLarge
-from zapcore.files import is_file
+from zapcore.formats.contents import dump_contents
+from zapcore.formats.files import is_file
+from zapcore.formats.values import as_text
 from zapcore.outcomes import Done
-from zapcore.values import as_text
+from zapcore.runtime import limits
 
 
 def respond(call: EngineCall) -> Done:

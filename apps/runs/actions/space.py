@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from apps.runs.actions.base import EngineCall
-from zapcore import jsonio
-from zapcore.db import Statements, as_json
 from zapcore.errors import Invalid, Problem, TooLarge
-from zapcore.limits import MB, Limit
+from zapcore.formats import jsonio
+from zapcore.runtime.db import Statements, as_json
+from zapcore.runtime.limits import MB, Limit
 
 VALUE_BYTES = Limit("ZAPCORE_MAX_STORED_VALUE_BYTES", MB)
 ACCOUNT_VALUES = Limit("ZAPCORE_MAX_STORED_VALUES", 100_000)

@@ -7,14 +7,14 @@ from django.utils import timezone
 
 from apps.runs.actions.base import EngineCall
 from apps.runs.actions.space import Space, Value, encode_input
-from zapcore import jsonio
 from zapcore.errors import Conflict, Invalid, Problem
-from zapcore.floats import decode_json
-from zapcore.limits import DELAY_SECONDS
-from zapcore.numbers import MAX_DIGITS, number_value, parse_number, plain_number
+from zapcore.formats import jsonio
+from zapcore.formats.floats import decode_json
+from zapcore.formats.numbers import MAX_DIGITS, number_value, parse_number, plain_number
+from zapcore.formats.times import parse_duration
+from zapcore.formats.values import show
 from zapcore.outcomes import Done
-from zapcore.times import parse_duration
-from zapcore.values import show
+from zapcore.runtime.limits import DELAY_SECONDS
 
 _EXACT = Context(prec=2 * MAX_DIGITS)
 

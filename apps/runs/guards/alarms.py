@@ -16,7 +16,7 @@ from apps.runs.models import Alarm, FinishedRun, Hold, Run, Tally
 from apps.runs.usage import tasks_left
 from apps.zaps.models import Zap
 from zapcore.ids import first_id_at
-from zapcore.limits import Limit
+from zapcore.runtime.limits import Limit
 
 SURGE_FACTOR = Limit("ZAPCORE_SURGE_FACTOR", 10)
 SURGE_RUNS = Limit("ZAPCORE_SURGE_RUNS", 100)  # fewer in an hour are never a surge

@@ -14,8 +14,8 @@ import msgspec
 from redis import RedisError
 
 from apps.runs.guards.tracker import Entry, Tracker, Verdict
-from zapcore.batching import Batcher
-from zapcore.redis import Command, client, post_together, send_together
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.redis import Command, client, post_together, send_together
 
 _KEPT_SECONDS = 3 * 24 * 3600
 _REST_SECONDS = 10

@@ -12,8 +12,8 @@ from apps.runs.guards.lineage import LONGEST, mark_of
 from apps.runs.models import LoopPauses
 from apps.runs.waits.pausing import pause_zap
 from apps.zaps.models import Zap
-from zapcore.db import borrowed_connection
-from zapcore.limits import Limit
+from zapcore.runtime.db import borrowed_connection
+from zapcore.runtime.limits import Limit
 
 LAPS = Limit("ZAPCORE_MAX_LOOP_LAPS", 5)
 REASON = "loop"

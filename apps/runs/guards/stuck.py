@@ -20,7 +20,7 @@ from apps.runs.history.states import waiting_states
 from apps.runs.models import Alarm, Hold, Run, Slot, Status
 from apps.zaps.models import Zap
 from zapcore.flow.state import Awaited, StepState
-from zapcore.limits import Limit
+from zapcore.runtime.limits import Limit
 
 RETRYING_SECONDS = Limit("ZAPCORE_NOTIFY_RETRYING_SECONDS", 300)
 IN_LINE_SECONDS = Limit("ZAPCORE_NOTIFY_IN_LINE_SECONDS", 3600)  # a backlog mends itself

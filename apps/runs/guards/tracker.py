@@ -14,7 +14,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from apps.runs.guards.chains import FEWEST_LAGS, TRUST, Chain, Trial
-from zapcore.limits import Limit
+from zapcore.runtime.limits import Limit
 
 GENERATIONS = Limit("ZAPCORE_LOOP_GENERATIONS", 20)
 ACCOUNT = "account"

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from apps.runs import sql
 from apps.runs.models import AccountTally, Run, Status
-from zapcore.db import uuid_array
+from zapcore.runtime.db import uuid_array
 
 HOUR = timedelta(hours=1)
 MOST_COUNTED = 1000

@@ -11,9 +11,9 @@ from psycopg import sql
 
 from apps.runs.history.selection import STORED_BYTES
 from apps.runs.models import FinishedRun
-from zapcore.db import uuid_array
 from zapcore.ids import first_id_at
-from zapcore.limits import MB
+from zapcore.runtime.db import uuid_array
+from zapcore.runtime.limits import MB
 
 DAYS_AHEAD = 7
 # What may be copied while a partition is locked.

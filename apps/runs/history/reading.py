@@ -24,10 +24,10 @@ from apps.runs.retention.archives import read_archived
 from apps.zaps.models import ZapVersion
 from apps.zaps.plans import plan_if_valid
 from zapcore.errors import NotFound
-from zapcore.files import File, files_in
 from zapcore.flow.plan import Block, all_steps, steps_in_scope
 from zapcore.flow.state import Ledger, StepState, Try, decode_state, split_states
-from zapcore.timeslice import politely
+from zapcore.formats.files import File, files_in
+from zapcore.runtime.timeslice import politely
 
 
 class RunSummary(Struct, kw_only=True):

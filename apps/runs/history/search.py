@@ -21,10 +21,10 @@ from apps.runs.history.masking import ViewerMask
 from apps.runs.history.reading import RunSummary, summarise
 from apps.runs.history.selection import STORED_BYTES
 from apps.runs.models import FINISHED, UNFINISHED, ArchivedRun, FinishedRun, Run, RunStep, Status
-from zapcore import jsonio
 from zapcore.flow.state import decode_state, split_states
+from zapcore.formats import jsonio
 from zapcore.ids import first_id_at
-from zapcore.limits import MB
+from zapcore.runtime.limits import MB
 
 LONGEST_SEARCH = 200
 RUNS_READ = 1000  # by one search

@@ -19,8 +19,8 @@ from apps.runs.recovery.replay import (
 )
 from apps.zaps.models import Zap, ZapVersion
 from zapcore.errors import Invalid, Problem, Refusal
-from zapcore.limits import MB, Limit
-from zapcore.timeslice import politely
+from zapcore.runtime.limits import MB, Limit
+from zapcore.runtime.timeslice import politely
 
 PAGE_RUNS = Limit("ZAPCORE_MAX_REPLAY_RUNS", 500)
 _PAGE_BYTES = 16 * MB

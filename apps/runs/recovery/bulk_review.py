@@ -16,9 +16,9 @@ from apps.accounts.models import Role
 from apps.runs.models import Hold, Run, Status
 from apps.runs.recovery.bulk_replay import PAGE_RUNS, SkippedRun
 from apps.runs.recovery.review import require_may_give_output, reviews_of, store
-from zapcore import jsonio
 from zapcore.errors import Refusal
-from zapcore.limits import MB
+from zapcore.formats import jsonio
+from zapcore.runtime.limits import MB
 
 _PAGE_BYTES = 16 * MB
 

@@ -17,9 +17,9 @@ from apps.runs.waits.pausing import release_held
 from apps.runs.waits.wakeups import Ending
 from apps.zaps.plans import plan_if_valid
 from apps.zaps.services import lock_zap
-from zapcore.db import uuid_array
 from zapcore.errors import Conflict, NotFound
 from zapcore.flow.plan import Gate, steps_in_scope
+from zapcore.runtime.db import uuid_array
 
 _PAGE = 5000
 

@@ -20,13 +20,13 @@ from apps.runs.models import ArchivedRun, FinishedRun, Run, Slot, Status
 from apps.runs.retention.archives import restore_run
 from apps.zaps.models import Zap, ZapVersion
 from apps.zaps.plans import load_plan
-from zapcore.db import as_json, uuid_array
 from zapcore.errors import Conflict, Invalid, NotFound, Problem
 from zapcore.flow import reopen
 from zapcore.flow.confirming import unmet_reads
 from zapcore.flow.plan import Action, Plan, all_steps
 from zapcore.flow.state import Ledger, encode_state, path_text, split_states
-from zapcore.timeslice import politely
+from zapcore.runtime.db import as_json, uuid_array
+from zapcore.runtime.timeslice import politely
 
 
 class PlannedStep(msgspec.Struct):

@@ -18,7 +18,7 @@ from apps.runs.models import Archive, ArchivedRun, FinishedRun
 from apps.runs.retention import cold
 from apps.runs.retention.files import archive_files, files_of
 from zapcore.errors import Unavailable
-from zapcore.limits import MB
+from zapcore.runtime.limits import MB
 
 BUNDLE_RUNS = 1000
 _BUNDLE_BYTES = 4 * MB  # reading one run fetches its whole bundle

@@ -14,11 +14,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.connections import vault
+from apps.connections.vault import sealing
 from apps.runs.models import Archive, Discard
-from zapcore.db import release_connection
 from zapcore.errors import Unavailable
-from zapcore.objectstore import ObjectStore, configured_store
+from zapcore.runtime.db import release_connection
+from zapcore.runtime.objectstore import ObjectStore, configured_store
 
 _NONCE = bytes(12)  # a key encrypts one message
 _TIME_TO_KEEP = timedelta(hours=1)
@@ -36,7 +36,7 @@ class Unreadable(Unavailable):
 def write(account_id: int, content: bytes) -> Archive:
     """Store the content and read it back. The row is unsaved: `keep` it or `abandon` it."""
     archive, key = Archive(account_id=account_id), AESGCM.generate_key(256)
-    archive.sealed = vault.seal_for(archive, key)
+    archive.sealed = sealing.seal_for(archive, key)
     Discard.objects.create(name=_name(archive), due_at=timezone.now() + _TIME_TO_KEEP)
     packed = gevent.get_hub().threadpool.apply(zlib.compress, (content,))
     _store().put(_name(archive), AESGCM(key).encrypt(_NONCE, packed, None))
@@ -59,7 +59,7 @@ def abandon(archive: Archive) -> None:
 
 
 def read(archive: Archive) -> bytes:
-    key = vault.unseal_row(archive)
+    key = sealing.unseal_row(archive)
     if (stored := _store().get(_name(archive))) is None:
         raise Unreadable(f"The archive {archive.pk} is missing from cold storage.")
     try:

@@ -12,11 +12,11 @@ from apps.runs.models import ArchivedRun, FinishedRun
 from apps.runs.retention import cold
 from apps.runs.retention.archives import archive_runs, forget_archived, rewrite_stale_bundles
 from apps.runs.retention.files import collect_all_files
-from zapcore.db import delete_in_pages, pages_of
 from zapcore.errors import Unavailable
 from zapcore.ids import first_id_at
-from zapcore.limits import Limit
-from zapcore.objectstore import configured_store
+from zapcore.runtime.db import delete_in_pages, pages_of
+from zapcore.runtime.limits import Limit
+from zapcore.runtime.objectstore import configured_store
 
 HOT_DAYS = Limit("ZAPCORE_HOT_DAYS", 30)
 _LONGEST_DAYS = 36_500

@@ -11,8 +11,8 @@ from django.db import IntegrityError, transaction
 from apps.runs.history.partitions import hold_partitions
 from apps.runs.models import Archive, RunFile
 from apps.runs.retention import cold
-from zapcore.db import Statements
 from zapcore.ids import first_id_at
+from zapcore.runtime.db import Statements
 
 _SQL = Statements(Path(__file__).with_suffix(".sql"))
 # Python and PostgreSQL both read this. The quotes may be escaped, in a value that became text.

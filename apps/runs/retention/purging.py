@@ -21,9 +21,9 @@ from apps.runs.retention import cold
 from apps.runs.retention.archives import forget_archived, rewrite_stale_bundles
 from apps.runs.retention.files import collect_files
 from apps.runs.waits.replies import forget_replies
-from zapcore.db import pages_of
 from zapcore.errors import Unavailable
 from zapcore.ids import first_id_at
+from zapcore.runtime.db import pages_of
 
 Progress = Callable[[int], None]  # takes the number of runs removed so far
 

@@ -6,7 +6,7 @@ that queue runs return (account_id, arrival, id, zap_id, slot) for `dispatch`.
 
 from pathlib import Path
 
-from zapcore.db import Statements
+from zapcore.runtime.db import Statements
 
 _here = Path(__file__).parent
 

@@ -11,7 +11,7 @@ from apps.runs.dispatch import dispatch, offer_free_slot
 from apps.runs.models import Hold
 from apps.zaps.models import Zap
 from apps.zaps.services import add_pause_reason, clear_pause_reason, zaps_using
-from zapcore.db import borrowed_connection
+from zapcore.runtime.db import borrowed_connection
 
 CONNECTION_REASON = "connection:"
 

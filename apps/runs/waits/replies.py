@@ -9,7 +9,7 @@ from uuid import UUID
 import msgspec
 from redis import RedisError
 
-from zapcore.redis import client, send_together
+from zapcore.runtime.redis import client, send_together
 
 _KEPT_SECONDS = 60
 

@@ -8,10 +8,10 @@ import msgspec
 from apps.runs import sql
 from apps.runs.dispatch import dispatch
 from apps.runs.models import Wakeup
-from zapcore.batching import Batcher
-from zapcore.db import as_json, borrowed_connection, uuid_array
-from zapcore.floats import encode_json, json_decoder
+from zapcore.formats.floats import encode_json, json_decoder
 from zapcore.outcomes import Done, Fail, Halt
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.db import as_json, borrowed_connection, uuid_array
 
 
 class Ending(msgspec.Struct, omit_defaults=True):

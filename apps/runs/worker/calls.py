@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from django.db import Error as DatabaseError
 
-from apps.connections.invoke import NO_DATABASE, Invocation, perform_action
+from apps.connections.outbound.invoke import NO_DATABASE, Invocation, perform_action
 from apps.runs.actions.base import EngineCall
 from apps.runs.files import RunFiles
 from apps.runs.waits.pausing import pause_for_connection
@@ -18,8 +18,8 @@ from apps.runs.worker.pinning import pin_app_versions
 from zapcore.errors import Unavailable
 from zapcore.flow.plan import Action
 from zapcore.flow.walk import Task
-from zapcore.logs import RunContext, current_run
 from zapcore.outcomes import Fail, Outcome, Reconnect, Retry
+from zapcore.runtime.logs import RunContext, current_run
 
 logger = logging.getLogger(__name__)
 

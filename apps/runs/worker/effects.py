@@ -15,10 +15,10 @@ from apps.runs.actions.base import EngineCall, Result
 from apps.runs.admission import StaleZap
 from apps.runs.worker import leases
 from apps.runs.worker.journal import Journal, save_in_transaction
-from zapcore.batching import Batcher
-from zapcore.db import statement_transaction
 from zapcore.errors import Unavailable
-from zapcore.logs import RunContext, current_run
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.db import statement_transaction
+from zapcore.runtime.logs import RunContext, current_run
 
 _CALLS_AT_ONCE = 200
 # Half of the pool: a transaction may wait for a lock, and other runs' writes must not wait for it.

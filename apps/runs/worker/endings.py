@@ -9,12 +9,12 @@ from apps.runs.guards.stuck import AT_ONCE, alarm_time
 from apps.runs.models import Hold
 from apps.runs.waits.wakeups import Ending, wake_runs
 from apps.runs.worker.journal import Journal
-from zapcore import metrics
 from zapcore.flow.denials import find_denial
 from zapcore.flow.plan import Approval, Plan
 from zapcore.flow.reopen import reopen_failures
 from zapcore.flow.state import Failure
 from zapcore.flow.walk import STOPPED, Flow, Result
+from zapcore.runtime import metrics
 
 logger = logging.getLogger(__name__)
 

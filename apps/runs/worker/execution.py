@@ -27,17 +27,17 @@ from apps.runs.worker.effects import Effect, commit_effects
 from apps.runs.worker.journal import Journal
 from apps.runs.worker.leases import SMALL_RUN_BYTES, Lease, LeaseLost
 from apps.zaps.plans import load_plan
-from zapcore import limits, metrics
-from zapcore.contents import current_files
 from zapcore.errors import Refusal, Unavailable
 from zapcore.flow import transitions
 from zapcore.flow.plan import Action
 from zapcore.flow.walk import OPEN, Flow, Task
-from zapcore.logs import RunContext, current_run
-from zapcore.memory import Budget, Claim
+from zapcore.formats.contents import current_files
+from zapcore.formats.times import parse_duration
 from zapcore.outcomes import Done, Fail, Halt, Reconnect, Retry, Throttled
-from zapcore.times import parse_duration
-from zapcore.timeslice import Timeslice
+from zapcore.runtime import limits, metrics
+from zapcore.runtime.logs import RunContext, current_run
+from zapcore.runtime.memory import Budget, Claim
+from zapcore.runtime.timeslice import Timeslice
 
 logger = logging.getLogger(__name__)
 

@@ -10,10 +10,10 @@ from apps.runs.events import StoredEvent, decode_event
 from apps.runs.usage import Allowance
 from apps.runs.worker import leases
 from apps.runs.worker.leases import Lease, LeaseLost, StepRow, Write
-from zapcore import timeslice
-from zapcore.db import Attached
 from zapcore.flow.state import Ledger, LoopPath, path_text, split_states
 from zapcore.outcomes import Interrupted, Throttled
+from zapcore.runtime import timeslice
+from zapcore.runtime.db import Attached
 
 
 class Journal:

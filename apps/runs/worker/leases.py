@@ -13,11 +13,11 @@ from psycopg_pool import PoolTimeout
 from apps.runs import sql
 from apps.runs.dispatch import dispatch
 from apps.runs.worker.progress import progress
-from zapcore.batching import Batcher
-from zapcore.db import ROW_ERRORS, Attached, Attachments, uuid_array
 from zapcore.errors import Unavailable
-from zapcore.limits import Limit
-from zapcore.outages import outage_behind, refuses_writes
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.db import ROW_ERRORS, Attached, Attachments, uuid_array
+from zapcore.runtime.limits import Limit
+from zapcore.runtime.outages import outage_behind, refuses_writes
 
 LEASE_SECONDS = Limit("ZAPCORE_LEASE_SECONDS", 15)
 SMALL_RUN_BYTES = 64 * 1024

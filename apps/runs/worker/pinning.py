@@ -2,14 +2,14 @@
 
 import msgspec
 
-from apps.connections.partner_versions import version_for
+from apps.connections.outbound.partner_versions import version_for
 from apps.integrations.partners.listings import load_version
 from apps.integrations.partners.published import Published
 from apps.runs import sql
 from apps.runs.worker.leases import Lease, LeaseLost
 from apps.zaps.plans import load_partner_uses, load_plan
-from zapcore.db import as_json
 from zapcore.flow.plan import Action, all_steps
+from zapcore.runtime.db import as_json
 
 
 def pin_app_versions(lease: Lease) -> dict[str, Published]:

@@ -13,8 +13,8 @@ from gevent import subprocess
 from apps.runs.worker import endings
 from apps.runs.worker.journal import Journal
 from apps.runs.worker.leases import Lease, take_leases
-from zapcore import limits
-from zapcore.batching import Batcher
+from zapcore.runtime import limits
+from zapcore.runtime.batching import Batcher
 
 SUSPECT_AFTER_RESCUES = 2
 COMMAND = [sys.executable, "-m", "apps.runs.worker.alone"]

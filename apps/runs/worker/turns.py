@@ -19,10 +19,11 @@ from apps.runs.worker.execution import execute
 from apps.runs.worker.journal import Journal
 from apps.runs.worker.leases import LEASE_SECONDS, Lease, renew_leases, take_leases
 from apps.runs.worker.progress import progress
-from zapcore import fairqueue, metrics
-from zapcore.db import borrowed_connection
+from zapcore import fairqueue
 from zapcore.errors import Unavailable
-from zapcore.limits import Limit
+from zapcore.runtime import metrics
+from zapcore.runtime.db import borrowed_connection
+from zapcore.runtime.limits import Limit
 
 logger = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from redis import RedisError
 
 from apps.accounts.models import Account
 from apps.connections.models import Connection, Status
+from apps.monitoring.queues import count_not_queued, read_queues
 from apps.support.admin.display import Table, account_link, gist, link, list_link, masked
-from apps.support.monitoring.queues import count_not_queued, read_queues
-from zapcore.db import Statements
 from zapcore.limiter.outages import list_outages
+from zapcore.runtime.db import Statements
 
 ROWS = 10
 MOST_COUNTED = 10_000

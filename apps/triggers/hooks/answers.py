@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from apps.accounts.throttle import RateLimited
 from apps.integrations.manifest.triggers import FixedReply
 from apps.runs.admission import Admission
-from zapcore import jsonio
 from zapcore.errors import Invalid, NotFound, Refusal, TooLarge, Unavailable
-from zapcore.signatures import BadSignature
-from zapcore.uploads import Late
+from zapcore.formats import jsonio
+from zapcore.formats.signatures import BadSignature
+from zapcore.runtime.uploads import Late
 
 _STATUSES: dict[type[Refusal], int] = {
     Late: 408,

@@ -17,9 +17,9 @@ from apps.triggers.hooks.reading import Incoming
 from apps.triggers.hooks.receiving import deliver, hand_out
 from apps.triggers.hooks.targets import Target, confirm, no_such_hook
 from apps.triggers.models import Subscription
-from zapcore.batching import Batcher
-from zapcore.db import borrowed_connection
 from zapcore.errors import NotFound
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.db import borrowed_connection
 
 _LONGEST_OWNER = 1000
 

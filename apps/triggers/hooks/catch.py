@@ -10,14 +10,14 @@ from apps.runs.admission import Admission, Event
 from apps.runs.waits.replies import await_reply
 from apps.triggers.hooks import answers, events
 from apps.triggers.hooks.reading import Incoming
-from zapcore.contents import current_files
 from zapcore.errors import Invalid, Problem
-from zapcore.files import NewFiles
 from zapcore.flow.plan import Plan
+from zapcore.formats.bodies import text_or_file
+from zapcore.formats.contents import current_files
+from zapcore.formats.files import NewFiles
+from zapcore.formats.signatures import SCHEMES, BadSignature, Scheme, signing_key
+from zapcore.formats.times import parse_duration
 from zapcore.mappings import compile_template
-from zapcore.payloads import text_or_file
-from zapcore.signatures import SCHEMES, BadSignature, Scheme, signing_key
-from zapcore.times import parse_duration
 
 # The specification of Standard Webhooks makes this the idempotency key.
 _DEFAULT_KEYS = {"standard-webhooks": "{{request.headers['webhook-id']}}"}

@@ -10,13 +10,13 @@ from typing import Any
 from apps.runs.admission import Event
 from apps.runs.guards.lineage import read_header
 from apps.triggers.hooks.reading import Incoming
-from zapcore import jsonio
 from zapcore.errors import Invalid, TooLarge
-from zapcore.files import File
-from zapcore.limits import HOOK_BYTES, ITEMS, RUN_BYTES
+from zapcore.formats import jsonio
+from zapcore.formats.bodies import Payload, parse_body, parse_form, text_or_file
+from zapcore.formats.files import File
+from zapcore.formats.signatures import BadSignature, Scheme, verify
 from zapcore.mappings import MISSING, MappingError, Template
-from zapcore.payloads import Payload, parse_body, parse_form, text_or_file
-from zapcore.signatures import BadSignature, Scheme, verify
+from zapcore.runtime.limits import HOOK_BYTES, ITEMS, RUN_BYTES
 
 _CREDENTIAL = re.compile(
     r"auth(?!or(?!i[sz]ation))|cookie|credential|jwt|passw|secret|session"

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import msgspec
 
-from apps.connections.keyring import open_keyring
 from apps.connections.models import Connection
+from apps.connections.vault.keyring import open_keyring
 from apps.integrations.manifest.triggers import Delivery, FixedReply, Handshake
 from apps.integrations.operator import app_values
 from apps.integrations.registry import get_app
@@ -28,13 +28,13 @@ from apps.triggers.subscriptions.records import (
 )
 from apps.zaps.models import Zap
 from apps.zaps.trigger_secrets import stored_secrets
-from zapcore import jsonio
-from zapcore.db import borrowed_connection
 from zapcore.flow.plan import Plan
+from zapcore.formats import jsonio
+from zapcore.formats.bodies import Payload
+from zapcore.formats.signatures import SCHEMES, BadSignature, Scheme, signing_key
+from zapcore.formats.times import parse_duration
 from zapcore.mappings import MISSING, compile_template
-from zapcore.payloads import Payload
-from zapcore.signatures import SCHEMES, BadSignature, Scheme, signing_key
-from zapcore.times import parse_duration
+from zapcore.runtime.db import borrowed_connection
 
 
 def scheme_of(delivery: Delivery) -> Scheme | None:

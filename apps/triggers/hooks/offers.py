@@ -8,8 +8,8 @@ from typing import Any
 
 from redis import RedisError
 
-from zapcore import redis
 from zapcore.errors import Unavailable
+from zapcore.runtime import redis
 
 KEPT = 20
 KEPT_SECONDS = 3600

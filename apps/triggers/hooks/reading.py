@@ -9,10 +9,10 @@ from django.conf import settings
 
 from apps.triggers.hooks.answers import Refused
 from zapcore.errors import TooLarge
-from zapcore.limits import HOOK_BYTES
-from zapcore.memory import FREE_BYTES
-from zapcore.signatures import Delivery
-from zapcore.uploads import Upload
+from zapcore.formats.signatures import Delivery
+from zapcore.runtime.limits import HOOK_BYTES
+from zapcore.runtime.memory import FREE_BYTES
+from zapcore.runtime.uploads import Upload
 
 _GZIP_MEMBERS = 16  # senders write one
 

@@ -18,8 +18,8 @@ from apps.triggers.hooks.targets import Target, confirm, forget, get_target, no_
 from apps.triggers.polling import poll_soon
 from apps.triggers.subscriptions.records import ITEM_KEY_SECONDS
 from apps.zaps.models import ON, Status
-from zapcore.db import borrowed_connection
 from zapcore.errors import NotFound, Refusal, Unavailable
+from zapcore.runtime.db import borrowed_connection
 
 _TRIES = 5
 _ZAPS_AT_ONCE = 100

@@ -8,10 +8,10 @@ from django.db import transaction
 
 from apps.runs.admission import Event
 from apps.triggers.models import HookSample
-from zapcore import jsonio
-from zapcore.db import borrowed_connection
-from zapcore.floats import decode_json
-from zapcore.limits import Limit
+from zapcore.formats import jsonio
+from zapcore.formats.floats import decode_json
+from zapcore.runtime.db import borrowed_connection
+from zapcore.runtime.limits import Limit
 
 SAMPLES = Limit("ZAPCORE_MAX_HOOK_SAMPLES", 5)
 

@@ -4,8 +4,8 @@ from functools import partial
 from uuid import UUID
 
 from apps.accounts.throttle import check_hook_rate
-from apps.connections.keyring import open_keyring
 from apps.connections.models import Status
+from apps.connections.vault.keyring import open_keyring
 from apps.integrations.operator import app_values
 from apps.integrations.registry import get_app
 from apps.integrations.runtime.hooks import delivery_of
@@ -17,9 +17,9 @@ from apps.triggers.hooks.targets import Target, confirm, no_such_hook
 from apps.triggers.models import Subscription
 from apps.triggers.subscriptions.records import open_placement
 from apps.zaps.models import ON
-from zapcore.db import borrowed_connection
 from zapcore.errors import Unavailable
-from zapcore.signatures import BadSignature
+from zapcore.formats.signatures import BadSignature
+from zapcore.runtime.db import borrowed_connection
 
 _CHANGING = "A Zap is being turned on or changed. Send the event again."
 

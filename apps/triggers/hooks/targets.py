@@ -25,10 +25,10 @@ from apps.triggers.models import HookAddress, Subscription
 from apps.zaps.models import Status, Zap
 from apps.zaps.plans import OutdatedVersion, plan_of
 from apps.zaps.services import trigger_secret
-from zapcore.batching import Batcher
-from zapcore.db import borrowed_connection
 from zapcore.errors import NotFound, Unavailable
-from zapcore.limits import Limit
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.db import borrowed_connection
+from zapcore.runtime.limits import Limit
 
 CACHED_HOOKS = Limit("ZAPCORE_CACHED_HOOKS", 10_000)
 

@@ -14,9 +14,9 @@ from apps.accounts.notifications import notify
 from apps.integrations.registry import get_app
 from apps.runs.faults import sparing_others
 from apps.triggers.models import HookVolume, Subscription
-from zapcore.db import Statements
 from zapcore.errors import Unavailable
-from zapcore.limits import Limit
+from zapcore.runtime.db import Statements
+from zapcore.runtime.limits import Limit
 
 logger = logging.getLogger(__name__)
 

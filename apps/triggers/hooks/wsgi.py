@@ -14,12 +14,12 @@ from apps.triggers.hooks.reading import read_request
 from apps.triggers.hooks.receiving import receive
 from apps.triggers.hooks.shared import receive_shared, subscriptions_to
 from apps.triggers.hooks.targets import get_target, no_such_hook
-from zapcore import metrics
-from zapcore.db import DATABASE_DOWN
 from zapcore.errors import Refusal, Unavailable
-from zapcore.limits import HOOK_BYTES
-from zapcore.outages import report_outage
-from zapcore.uploads import STRANGERS, Upload
+from zapcore.runtime import metrics
+from zapcore.runtime.db import DATABASE_DOWN
+from zapcore.runtime.limits import HOOK_BYTES
+from zapcore.runtime.outages import report_outage
+from zapcore.runtime.uploads import STRANGERS, Upload
 
 logger = logging.getLogger(__name__)
 

@@ -14,11 +14,11 @@ from apps.triggers.polling.feeds import call_group, open_feeds
 from apps.triggers.polling.poller import Polled, poll
 from apps.triggers.polling.reporting import conclude
 from apps.triggers.polling.store import Report, State
-from zapcore import metrics
-from zapcore.db import DATABASE_DOWN, borrowed_connection
 from zapcore.errors import NotFound, Refusal, Unavailable
-from zapcore.limits import Limit
 from zapcore.outcomes import Fail, Halt, Interrupted, Throttled
+from zapcore.runtime import metrics
+from zapcore.runtime.db import DATABASE_DOWN, borrowed_connection
+from zapcore.runtime.limits import Limit
 
 logger = logging.getLogger(__name__)
 

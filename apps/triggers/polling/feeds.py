@@ -8,8 +8,8 @@ from uuid import UUID
 
 import msgspec
 
-from apps.connections.invoke import open_caller
-from apps.connections.partner_versions import version_for
+from apps.connections.outbound.invoke import open_caller
+from apps.connections.outbound.partner_versions import version_for
 from apps.integrations.calls import Caller
 from apps.integrations.manifest import App
 from apps.integrations.manifest.triggers import Order
@@ -20,11 +20,11 @@ from apps.integrations.runtime.polls import Page, Source, fetch_bulk
 from apps.runs.admission import admitted_already
 from apps.triggers.polling.store import State
 from apps.triggers.subscriptions.records import digest, item_key
-from zapcore.db import borrowed_connection
 from zapcore.errors import NotFound
-from zapcore.files import FileStore
 from zapcore.flow.plan import Trigger
+from zapcore.formats.files import FileStore
 from zapcore.outcomes import Interrupted
+from zapcore.runtime.db import borrowed_connection
 
 Answers = dict[bytes, Page | Interrupted]
 

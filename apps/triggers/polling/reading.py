@@ -11,10 +11,10 @@ from apps.integrations.runtime.polls import Page
 from apps.triggers.polling.fingerprints import fingerprints_of, is_unchanged
 from apps.triggers.polling.seen import SEEN_IDS, Hash, SeenSet, hash_of
 from apps.triggers.polling.walk import PRIMED_IDS, WALK_BYTES, PageRecord, Walk
-from zapcore import jsonio
-from zapcore.files import File, FileStore, NewFiles
-from zapcore.limits import MB, Limit
+from zapcore.formats import jsonio
+from zapcore.formats.files import File, FileStore, NewFiles
 from zapcore.outcomes import Fail, Interrupted, Setback, Throttled
+from zapcore.runtime.limits import MB, Limit
 
 PRIMING_SECONDS = Limit("ZAPCORE_MAX_PRIMING_SECONDS", 60)
 POLL_PAGES = Limit("ZAPCORE_MAX_POLL_PAGES", 100)

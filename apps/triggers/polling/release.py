@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from apps.triggers.polling.store import SQL
-from zapcore.limits import Limit
+from zapcore.runtime.limits import Limit
 
 POLLS_A_SECOND = Limit("ZAPCORE_MAX_POLLS_A_SECOND", 30_000)
 BATCH = 200

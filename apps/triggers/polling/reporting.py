@@ -9,8 +9,8 @@ from apps.triggers.polling import store, timing
 from apps.triggers.polling.poller import Polled
 from apps.triggers.polling.reading import NO_ID, describe_idless
 from apps.triggers.polling.store import Report, State
-from zapcore.db import borrowed_connection
 from zapcore.outcomes import Halt, Reconnect, Setback, Throttled
+from zapcore.runtime.db import borrowed_connection
 
 
 def conclude(state: State, polled: Polled, now: float) -> Report:

@@ -8,7 +8,7 @@ from itertools import batched, chain
 
 from apps.integrations.manifest.triggers import Order
 from apps.integrations.runtime.polls import Page
-from zapcore.limits import Limit
+from zapcore.runtime.limits import Limit
 
 SEEN_IDS = Limit("ZAPCORE_MAX_SEEN_IDS", 250_000)
 SPARE_IDS = 1_000  # kept beyond all that the source may still list

@@ -30,11 +30,11 @@ from apps.triggers.polling.reporting import conclude
 from apps.triggers.polling.seen import SeenSet
 from apps.zaps.models import Status, Zap
 from apps.zaps.services import get_zap, zaps_using
-from zapcore.db import release_connection
 from zapcore.errors import Conflict, Refusal
-from zapcore.files import NewFiles
 from zapcore.flow.plan import Trigger
+from zapcore.formats.files import NewFiles
 from zapcore.outcomes import Halt, Interrupted, Reconnect
+from zapcore.runtime.db import release_connection
 
 # How long a request to poll now carries on a long walk, before it leaves the rest to the workers.
 _REQUEST_SECONDS = 25

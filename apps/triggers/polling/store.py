@@ -23,11 +23,11 @@ from apps.triggers.polling.seen import Hash, SeenSet
 from apps.triggers.polling.walk import PageRecord
 from apps.triggers.subscriptions.records import ITEM_KEY_SECONDS, item_key, source_of
 from apps.zaps.models import Zap
-from zapcore import metrics
-from zapcore.batching import Batcher
-from zapcore.db import Statements, as_json, borrowed_connection
-from zapcore.floats import decode_json
 from zapcore.flow.plan import Trigger
+from zapcore.formats.floats import decode_json
+from zapcore.runtime import metrics
+from zapcore.runtime.batching import Batcher
+from zapcore.runtime.db import Statements, as_json, borrowed_connection
 
 SQL = Statements(Path(__file__).with_name("polls.sql"))
 PAUSE_REASON = "polling"

@@ -2,7 +2,7 @@
 
 import random
 
-from zapcore.limits import Limit
+from zapcore.runtime.limits import Limit
 
 LONGEST_ADAPTIVE = 15 * 60
 LONGEST_BACKOFF = 60 * 60

@@ -10,9 +10,9 @@ from apps.integrations.manifest.triggers import NEW_AT_TOP, Order
 from apps.integrations.runtime.paging import REPEATED_CURSOR, REPEATED_PAGE
 from apps.triggers.polling.ordering import Trend
 from apps.triggers.polling.seen import SEEN_IDS, Hash, SeenSet
-from zapcore import jsonio
-from zapcore.limits import MB, Limit
+from zapcore.formats import jsonio
 from zapcore.outcomes import Fail, Interrupted
+from zapcore.runtime.limits import MB, Limit
 
 # New items past this many bytes are left unseen, for the next walk.
 WALK_BYTES = Limit("ZAPCORE_MAX_WALK_BYTES", 256 * MB)

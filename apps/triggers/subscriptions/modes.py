@@ -5,8 +5,8 @@ from uuid import UUID
 
 from django.conf import settings
 
-from apps.connections.keyring import open_keyring
 from apps.connections.models import Connection
+from apps.connections.vault.keyring import open_keyring
 from apps.integrations.access import access_for
 from apps.integrations.manifest import App
 from apps.integrations.operator import app_values
@@ -14,7 +14,7 @@ from apps.integrations.registry import get_app
 from apps.integrations.runtime.hooks import delivery_of
 from apps.triggers.hooks.instant import secret_of
 from zapcore.flow.plan import Trigger
-from zapcore.origins import Reach, reach_of
+from zapcore.formats.origins import Reach, reach_of
 
 # A lost delivery is made up for by the next poll.
 _SECONDS_BETWEEN_POLLS = 15 * 60

@@ -11,7 +11,7 @@ from apps.integrations.registry import get_app
 from apps.integrations.runtime.hooks import delivery_of
 from apps.triggers.models import Heartbeat, PollState, Subscription
 from zapcore.errors import NotFound
-from zapcore.times import parse_duration
+from zapcore.formats.times import parse_duration
 
 HEARTBEAT_SECONDS = 2
 _OUTAGE = timedelta(seconds=10)

@@ -22,10 +22,10 @@ from apps.triggers.hooks.reading import Incoming
 from apps.triggers.hooks.shared import fan_out, subscriptions_to
 from apps.triggers.models import SharedHook, Subscription
 from apps.triggers.subscriptions.records import caller_of, open_record
-from zapcore import jsonio
-from zapcore.db import borrowed_connection
 from zapcore.errors import Refusal, Unavailable
+from zapcore.formats import jsonio
 from zapcore.outcomes import Interrupted, Reconnect, Retry
+from zapcore.runtime.db import borrowed_connection
 
 logger = logging.getLogger(__name__)
 

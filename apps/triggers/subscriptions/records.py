@@ -5,14 +5,14 @@ from typing import Any
 
 import msgspec
 
-from apps.connections import vault
-from apps.connections.invoke import open_caller
+from apps.connections.outbound.invoke import open_caller
+from apps.connections.vault import sealing
 from apps.integrations.calls import Caller
 from apps.integrations.manifest.triggers import Hook
 from apps.integrations.registry import get_app
 from apps.triggers.models import SharedHook, Subscription
-from zapcore.db import release_connection
 from zapcore.flow.plan import Trigger
+from zapcore.runtime.db import release_connection
 
 ITEM_KEY_SECONDS = 30 * 24 * 3600  # how long an event is known to have fired
 
@@ -30,19 +30,19 @@ class Placement(msgspec.Struct):
 
 
 def open_placement(hook: SharedHook) -> Placement:
-    return msgspec.json.decode(vault.unseal_row(hook), type=Placement)
+    return msgspec.json.decode(sealing.unseal_row(hook), type=Placement)
 
 
 def seal_placement(hook: SharedHook, placement: Placement) -> None:
-    hook.sealed = vault.seal_for(hook, msgspec.json.encode(placement))
+    hook.sealed = sealing.seal_for(hook, msgspec.json.encode(placement))
 
 
 def open_record(subscription: Subscription) -> Record:
-    return msgspec.json.decode(vault.unseal_row(subscription), type=Record)
+    return msgspec.json.decode(sealing.unseal_row(subscription), type=Record)
 
 
 def seal_record(subscription: Subscription, record: Record) -> None:
-    subscription.sealed = vault.seal_for(subscription, msgspec.json.encode(record))
+    subscription.sealed = sealing.seal_for(subscription, msgspec.json.encode(record))
 
 
 def source_of(trigger: Trigger) -> str:

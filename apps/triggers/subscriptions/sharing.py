@@ -33,9 +33,9 @@ from apps.triggers.subscriptions.records import (
     open_record,
     seal_placement,
 )
-from zapcore.db import release_connection
 from zapcore.errors import Conflict
 from zapcore.outcomes import Fail, Interrupted, Retry
+from zapcore.runtime.db import release_connection
 
 State = Subscription.State
 

@@ -20,8 +20,8 @@ from apps.triggers.subscriptions.records import hook_of, open_record, source_of
 from apps.zaps.claims import claim_zap
 from apps.zaps.models import Status, Zap
 from apps.zaps.plans import load_plan
-from zapcore.db import borrowed_connection
 from zapcore.errors import Conflict, Refusal
+from zapcore.runtime.db import borrowed_connection
 
 State = Subscription.State
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import requests
 
-from tests.connections.provider import Provider
+from tests.apps.connections.provider import Provider
 from tests.e2e.upgrade.user import Browser, cut_to
 from tests.support.mock_api import Answer
 from tests.support.stack import Client

@@ -9,10 +9,10 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from tests.apps.runs.retention.seaweed import running_seaweed, settings_for
 from tests.e2e.upgrade import stored_data, waiting_runs
 from tests.e2e.upgrade.release import fetch_release
 from tests.e2e.upgrade.user import User
-from tests.runs.retention.seaweed import running_seaweed, settings_for
 from tests.support.stack import Stack
 from tests.support.stand_ins import GoogleSheets
 from tests.support.stand_ins.spreadsheet import Spreadsheet

@@ -3,7 +3,7 @@
 import requests
 from gevent.event import Event
 
-from tests.connections.provider import Provider
+from tests.apps.connections.provider import Provider
 from tests.support.mock_api import Answer
 from tests.support.waiting import eventually
 

@@ -7,8 +7,8 @@ from base64 import b64encode
 from itertools import count
 from urllib.parse import urlencode
 
+from tests.apps.triggers.hooks.sending import send
 from tests.support.mock_api import Answer
-from tests.triggers.hooks.sending import send
 
 
 class Telegram:

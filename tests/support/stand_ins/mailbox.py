@@ -6,7 +6,7 @@ from email import message_from_bytes
 from email.utils import formatdate
 
 from tests.support.mock_api import Answer
-from zapcore.mime import build_message
+from zapcore.formats.mime import build_message
 
 LABELS = [{"id": "INBOX", "name": "INBOX"}, {"id": "Label_7", "name": "Receipts"}]
 

@@ -6,13 +6,13 @@ from uuid import uuid4
 import jsonschema
 import pytest
 
-from zapcore import limits
 from zapcore.definition import ActionTerms, compile_zap, connection_uses, zap_components, zap_schema
 from zapcore.errors import Invalid, Problem
 from zapcore.flow.plan import all_steps
-from zapcore.jsonio import dumps, load_document
+from zapcore.formats.jsonio import dumps, load_document
 from zapcore.mappings import compile_input
 from zapcore.problems import problems_under
+from zapcore.runtime import limits
 
 CRM = uuid4()
 FULL = load_document(b"""

@@ -3,11 +3,11 @@ from pathlib import Path
 from uuid import uuid4
 
 from apps.integrations.registry import catalogue
-from zapcore.conditions import OPERATORS
 from zapcore.definition import compile_zap, connection_uses
+from zapcore.formats.jsonio import load_document
 from zapcore.formatter import FUNCTIONS
-from zapcore.jsonio import load_document
 from zapcore.mappings import ESCAPES
+from zapcore.mappings.conditions import OPERATORS
 
 DOCS = Path(__file__).parents[3] / "docs"
 

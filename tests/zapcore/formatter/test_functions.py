@@ -5,10 +5,10 @@ from fractions import Fraction
 import gevent
 import pytest
 
+from zapcore.formats.jsonio import dumps
+from zapcore.formats.times import parse_time
 from zapcore.formatter import FUNCTIONS
-from zapcore.jsonio import dumps
 from zapcore.mappings import MISSING, MappingError, compile_template
-from zapcore.times import parse_time
 
 PEOPLE = [{"n": "b", "age": "10"}, {"n": "A", "age": 9}, {"n": "b"}]
 NEW_YORK = '"America/New_York"'
@@ -222,7 +222,7 @@ LONG_TEXT = "".join(
 @pytest.mark.parametrize("name", ["url_encode", "url_decode", "html_decode", "slug", "word_count"])
 def test_long_text_gives_the_same_in_pieces(monkeypatch, name):
     in_pieces = FUNCTIONS[name].body(LONG_TEXT)
-    monkeypatch.setattr("zapcore.timeslice._SHORT", 10**9)
+    monkeypatch.setattr("zapcore.runtime.timeslice._SHORT", 10**9)
     assert in_pieces == FUNCTIONS[name].body(LONG_TEXT)
 
 
@@ -242,7 +242,7 @@ def test_long_text_gives_the_same_in_pieces(monkeypatch, name):
     ],
 )
 def test_slow_functions_take_turns_with_other_greenlets(monkeypatch, name):
-    monkeypatch.setattr("zapcore.timeslice.SECONDS", 0)
+    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", 0)
     other = gevent.spawn(int)
     FUNCTIONS[name].body([[1]] if name == "to_csv" else "1 " + "a" * 3000)
     assert other.ready()

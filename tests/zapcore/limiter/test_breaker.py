@@ -1,8 +1,8 @@
 import pytest
 
-from zapcore.http import parse_address
 from zapcore.limiter import Breaker
 from zapcore.limiter.breaker import PATIENCE
+from zapcore.net.http import parse_address
 from zapcore.outcomes import Retry, Throttled
 
 

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from zapcore.files import File
+from zapcore.formats.files import File
+from zapcore.formats.origins import extend_url
 from zapcore.mappings import (
     MISSING,
     MappingError,
@@ -16,7 +17,6 @@ from zapcore.mappings import (
     compile_template,
     escape_for_content_type,
 )
-from zapcore.origins import extend_url
 
 AWKWARD = 'a "b", \\ c;\nd'
 

@@ -1,8 +1,8 @@
 import gevent
 import pytest
 
-from zapcore import timeslice
 from zapcore.mappings import MappingError, compile_path
+from zapcore.runtime import timeslice
 
 
 @pytest.mark.parametrize(

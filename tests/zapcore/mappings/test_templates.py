@@ -3,7 +3,6 @@ import random
 import jsonpath_rfc9535
 import pytest
 
-from zapcore.limits import Limit
 from zapcore.mappings import (
     MISSING,
     InvalidMapping,
@@ -12,6 +11,7 @@ from zapcore.mappings import (
     compile_path,
     compile_template,
 )
+from zapcore.runtime.limits import Limit
 
 CONTEXT = {
     "trigger": {

@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import quote
 
 from sandbox.sdk import Context, FailError, Listing
+from zapcore.formats.times import format_epoch, replied_at
+from zapcore.formats.values import as_text, show
 from zapcore.problems import no_such, suggest
-from zapcore.times import format_epoch, replied_at
-from zapcore.values import as_text, show
 
 _OVERLAP = 300  # seconds; a change can be listed a little after its own time
 _LARGEST_FILE = 5 * 1024 * 1024  # Airtable's

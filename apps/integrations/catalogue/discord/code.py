@@ -2,7 +2,7 @@ from hashlib import sha256
 from typing import Any
 
 from sandbox.sdk import Context, FailError, Listing, RequestOptions
-from zapcore.values import as_text
+from zapcore.formats.values import as_text
 
 PAGE_SIZE = 100
 MESSAGE_CONTENT_INTENT = 1 << 18 | 1 << 19  # for a verified application, and for any other

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sandbox.sdk import Listing
-from zapcore.limits import MB, REPLY_BYTES
-from zapcore.mail import Folder, Mailbox, Outline
-from zapcore.mime import parse_message
-from zapcore.times import parse_time
+from zapcore.formats.mime import parse_message
+from zapcore.formats.times import parse_time
+from zapcore.net.mail import Folder, Mailbox, Outline
+from zapcore.runtime.limits import MB, REPLY_BYTES
 
 from .session import Place
 

@@ -7,9 +7,15 @@ from hashlib import blake2b
 from typing import Any
 
 from sandbox.sdk import Context, FailError, HaltError, Listing, RetryError
-from zapcore.mail import Mailbox, Talk
-from zapcore.mime import attached_files, build_message, read_addresses, reply_address, reply_fields
-from zapcore.times import parse_time
+from zapcore.formats.mime import (
+    attached_files,
+    build_message,
+    read_addresses,
+    reply_address,
+    reply_fields,
+)
+from zapcore.formats.times import parse_time
+from zapcore.net.mail import Mailbox, Talk
 
 from .arrivals import first_listing, later_listing
 from .session import SEARCH_KEYS, Place, Renumbered, post, read, read_message, wanted_texts, write

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 from sandbox.sdk import Context
-from zapcore.limits import REPLY_BYTES
-from zapcore.mail import Mailbox, Outbox, Talk
-from zapcore.mime import parse_message
-from zapcore.times import format_time, parse_time
+from zapcore.formats.mime import parse_message
+from zapcore.formats.times import format_time, parse_time
+from zapcore.net.mail import Mailbox, Outbox, Talk
+from zapcore.runtime.limits import REPLY_BYTES
 
 _LARGEST = REPLY_BYTES - REPLY_BYTES // 20  # the rest is for the protocol's own bytes
 _START = min(256 * 1024, _LARGEST)

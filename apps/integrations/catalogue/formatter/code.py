@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from sandbox.sdk import Context, FailError
+from zapcore.formats.values import MISSING
 from zapcore.formatter import FUNCTIONS, Function
-from zapcore.values import MISSING
 
 
 def __getattr__(name: str) -> Callable[[Context], Any]:

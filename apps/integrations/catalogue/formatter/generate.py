@@ -5,8 +5,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, get_origin, get_type_hints
 
+from zapcore.formats.yamlio import dump_documents
 from zapcore.formatter import FUNCTIONS, Function, Parameter
-from zapcore.yamlio import dump_documents
 
 MANIFEST = Path(__file__).with_name("app.yaml")
 _HEADER = "# Written by `python -m apps.integrations.catalogue.formatter.generate`. Do not edit.\n"

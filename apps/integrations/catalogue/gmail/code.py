@@ -7,10 +7,9 @@ from typing import Any
 from urllib.parse import quote
 
 from sandbox.sdk import Context, FailError, HaltError, Listing, Reply
-from zapcore import jsonio
-from zapcore.files import File
-from zapcore.limits import REPLY_BYTES
-from zapcore.mime import (
+from zapcore.formats import jsonio
+from zapcore.formats.files import File
+from zapcore.formats.mime import (
     attached_files,
     build_message,
     describe_headers,
@@ -18,9 +17,10 @@ from zapcore.mime import (
     reply_address,
     reply_fields,
 )
+from zapcore.formats.times import replied_at
+from zapcore.formats.values import as_text
 from zapcore.problems import no_such
-from zapcore.times import replied_at
-from zapcore.values import as_text
+from zapcore.runtime.limits import REPLY_BYTES
 
 _UPLOAD = "https://gmail.googleapis.com/upload/gmail/v1/users/me"
 _LARGEST_UPLOAD = 35 * 1024 * 1024  # Google's

@@ -7,8 +7,14 @@ from typing import Any
 from urllib.parse import quote
 
 from sandbox.sdk import Context, FailError
-from zapcore.mime import read_addresses
-from zapcore.times import format_time, has_time_of_day, parse_duration, parse_time, parse_zone
+from zapcore.formats.mime import read_addresses
+from zapcore.formats.times import (
+    format_time,
+    has_time_of_day,
+    parse_duration,
+    parse_time,
+    parse_zone,
+)
 
 _TEXTS = ("summary", "description", "location")
 _ELSEWHERE = timezone(timedelta(hours=1))

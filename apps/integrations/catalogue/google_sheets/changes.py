@@ -10,8 +10,8 @@ from zlib import crc32
 from msgspec import Struct
 
 from sandbox.sdk import FailError
-from zapcore.limits import Limit
-from zapcore.timeslice import politely
+from zapcore.runtime.limits import Limit
+from zapcore.runtime.timeslice import politely
 
 from .cells import LOADING, Cells, is_bare, is_numbered, is_set, is_total
 from .columns import column_origins

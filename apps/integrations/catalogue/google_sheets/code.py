@@ -5,10 +5,10 @@ from typing import Any
 import msgspec
 
 from sandbox.sdk import Context, FailError, Listing, RetryError
-from zapcore.limits import ITEMS
-from zapcore.times import replied_at
-from zapcore.timeslice import politely
-from zapcore.values import as_text, show
+from zapcore.formats.times import replied_at
+from zapcore.formats.values import as_text, show
+from zapcore.runtime.limits import ITEMS
+from zapcore.runtime.timeslice import politely
 
 from . import tab
 from .cells import LOADING, Cells

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from zapcore.timeslice import politely
+from zapcore.runtime.timeslice import politely
 
 from .matching import Row
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter, sub
 
-from zapcore.timeslice import politely
+from zapcore.runtime.timeslice import politely
 
 Row = tuple[int, ...]
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from sandbox.sdk import Context, FailError, Reply
-from zapcore.values import as_text, show
+from zapcore.formats.values import as_text, show
 
 from .cells import Cells
 from .header import HEADER_SEARCH_ROWS

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from sandbox.sdk import FailError
+from zapcore.formats.values import show
 from zapcore.problems import suggest
-from zapcore.timeslice import politely
-from zapcore.values import show
+from zapcore.runtime.timeslice import politely
 
 from .cells import Cells, is_set, tidy
 from .header import HEADER_SEARCH_ROWS, NO_HEADER, possible_headers

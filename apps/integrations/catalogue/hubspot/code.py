@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import quote
 
 from sandbox.sdk import Context, FailError, Listing, Reply
-from zapcore.times import replied_at
-from zapcore.values import as_text
+from zapcore.formats.times import replied_at
+from zapcore.formats.values import as_text
 
 Record = dict[str, Any]
 

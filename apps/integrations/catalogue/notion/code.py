@@ -5,10 +5,10 @@ from hashlib import blake2b
 from typing import Any
 
 from sandbox.sdk import Context, FailError, Listing, RequestOptions
-from zapcore import jsonio
-from zapcore.files import file_values
-from zapcore.times import format_epoch, parse_time, replied_at
-from zapcore.values import show
+from zapcore.formats import jsonio
+from zapcore.formats.files import file_values
+from zapcore.formats.times import format_epoch, parse_time, replied_at
+from zapcore.formats.values import show
 
 from .values import equal_to, id_in, paragraphs, plain, property_called, rich_text, text_of, typed
 

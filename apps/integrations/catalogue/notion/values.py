@@ -6,10 +6,10 @@ from typing import Any
 from uuid import UUID
 
 from sandbox.sdk import FailError
-from zapcore.numbers import number_value, parse_number
+from zapcore.formats.numbers import number_value, parse_number
+from zapcore.formats.times import format_time, has_time_of_day, parse_time
+from zapcore.formats.values import as_text, as_truth, show
 from zapcore.problems import no_such
-from zapcore.times import format_time, has_time_of_day, parse_time
-from zapcore.values import as_text, as_truth, show
 
 # Notion's limits. It counts text in UTF-16 units.
 _TEXT_UNITS = 2000

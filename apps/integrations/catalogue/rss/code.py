@@ -12,12 +12,13 @@ import feedparser
 from feedparser.encodings import convert_to_utf8
 
 from sandbox.sdk import Context, FailError, RetryError
-from zapcore import jsonio, watchdog
-from zapcore.charsets import declared_in, decode
 from zapcore.errors import Invalid
-from zapcore.limits import MB, Limit
-from zapcore.payloads.media import media_type
-from zapcore.timeslice import politely
+from zapcore.formats import jsonio
+from zapcore.formats.bodies.media import media_type
+from zapcore.formats.charsets import declared_in, decode
+from zapcore.runtime import watchdog
+from zapcore.runtime.limits import MB, Limit
+from zapcore.runtime.timeslice import politely
 
 from .json_feed import parse_json_feed
 from .keys import Entry, with_keys

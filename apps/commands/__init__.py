@@ -1,0 +1,1 @@
+"""The `zapcore` commands that need the database."""

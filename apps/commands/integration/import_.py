@@ -1,0 +1,67 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from apps.commands.base import AccountCommand, read_file
+from apps.integrations.openapi.document import SPEC_BYTES, Omission
+from apps.integrations.openapi.importer import import_spec
+from apps.integrations.openapi.wording import prose
+from apps.integrations.partners.archive import MANIFEST
+from zapcore.errors import Refusal
+from zapcore.formats.origins import is_absolute
+
+HELP = "Make an app from an OpenAPI 3 or Swagger 2 file."
+
+_REPORT = "left-out.txt"
+_SHOWN_PER_REASON = 5
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("spec", help="a JSON or YAML file, or - for standard input")
+    parser.add_argument("folder", nargs="?", type=Path, help="by default, the app's key")
+    parser.add_argument("--key", default="", help="by default, made from the spec's title")
+    parser.add_argument("--base-url", default="", help="replaces the spec's server and base path")
+    parser.add_argument("--tag", action="append", default=[], help="pick a tag's operations")
+    parser.add_argument(
+        "--operation", action="append", default=[], help="pick an operationId or action key"
+    )
+    parser.add_argument("--force", action="store_true", help=f"replace an existing {MANIFEST}")
+
+
+def run(command: AccountCommand, options: dict[str, Any]) -> None:
+    if is_absolute(options["spec"]):
+        raise Refusal("The spec must be a file. Download it first, or pipe it in and give -.")
+    imported = import_spec(
+        read_file(options["spec"], most=SPEC_BYTES + 1),
+        key=options["key"],
+        base_url=options["base_url"],
+        tags=options["tag"],
+        operation_ids=options["operation"],
+    )
+    folder = options["folder"] or Path(imported.key)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if (folder / MANIFEST).exists() and not options["force"]:
+            raise Refusal(f"{folder / MANIFEST} exists. Name another folder, or add --force.")
+        (folder / MANIFEST).write_text(imported.manifest, "utf-8")
+        (folder / _REPORT).write_text(_listing(imported.omissions), "utf-8")
+    except OSError as error:
+        raise Refusal(f"{folder} cannot be written: {error.strerror}.") from None
+    counts = f"{imported.actions:,} of {imported.operations:,} operations"
+    command.stdout.write(f"Imported {counts} as the app {imported.key}, in {folder / MANIFEST}.")
+    if imported.omissions:
+        command.stdout.write(f"Left out (all are in {folder / _REPORT}):")
+        shown = _listing(imported.omissions, _SHOWN_PER_REASON)
+        command.stdout.write(shown.encode("ascii", "backslashreplace").decode())  # for any terminal
+
+
+def _listing(omissions: list[Omission], most: int | None = None) -> str:
+    by_reason: dict[str, list[str]] = {}
+    for where, reason, detail in omissions:
+        by_reason.setdefault(reason, []).append(f"{where}: {detail}" if detail else where)
+    lines = []
+    for reason, cases in by_reason.items():
+        lines += [reason, *(f"  {prose(case, 700)}" for case in cases[:most])]
+        if most and len(cases) > most:
+            lines.append(f"  and {len(cases) - most:,} more")
+    return "".join(f"{line}\n" for line in lines)

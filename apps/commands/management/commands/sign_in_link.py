@@ -1,0 +1,27 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from apps.accounts.models import Member, Role
+from apps.accounts.passwords import password_url
+from apps.accounts.text import storable
+from apps.commands.base import AccountCommand
+from zapcore.errors import NotFound
+
+
+class Command(AccountCommand):
+    help = "Print a one-time link that sets the password of a user, or of an account's first owner."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--email", help="the user's address")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if email := options["email"]:
+            members = Member.objects.filter(user__email=storable(email.strip().lower()))
+        else:
+            account_id = self.actor(options).account_id
+            members = Member.objects.filter(account_id=account_id, role=Role.OWNER)
+        if (member := members.order_by("pk").first()) is None:
+            raise NotFound(f"No account has a member with the address {email}.")
+        self.stdout.write(password_url(member))

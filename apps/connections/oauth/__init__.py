@@ -1,0 +1,1 @@
+"""Getting, renewing and revoking OAuth tokens."""

@@ -1,0 +1,142 @@
+"""The ways onto the outbound road: a step's action, or a Caller for any other operation."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db import Error as DatabaseError
+
+from apps.connections.outbound.credentials import Credentials, load_credentials
+from apps.connections.outbound.locks import perform_locked
+from apps.connections.outbound.partner_versions import version_for
+from apps.connections.outbound.road import Road
+from apps.integrations.access import access_for
+from apps.integrations.calls import Caller
+from apps.integrations.manifest import App
+from apps.integrations.partners.listings import require_approval
+from apps.integrations.partners.published import Published, Use
+from apps.integrations.partners.watching import watch
+from apps.integrations.registry import get_app
+from apps.integrations.runtime.actions import perform
+from zapcore.errors import NotFound, Unavailable
+from zapcore.formats.files import FileStore
+from zapcore.limiter import Mode
+from zapcore.outcomes import Done, Fail, Interrupted, Outcome, Retry
+
+NO_DATABASE = "Our database was not available during the call."
+
+
+@dataclass(slots=True, repr=False)
+class Invocation:
+    account_id: int
+    app: str
+    action: str
+    connection_id: UUID | None
+    input: dict[str, Any]
+    idempotency_key: str
+    files: FileStore
+    lineage: Sequence[str]
+    notes: list[str]  # the road adds what it did on the way, for the run's history
+    version: Published | None = None  # of a partner's app, if the run has settled on one
+    check_start: Callable[[], None] | None = None  # see Road
+
+
+def perform_action(invocation: Invocation) -> Outcome:
+    """Never returns Refresh, and raises only for a fault of ours."""
+    try:
+        app = invocation.version or get_app(invocation.app)
+        if isinstance(app, Published):
+            app = _partner_version(invocation)
+        road = _road(
+            invocation.account_id,
+            app,
+            invocation.connection_id,
+            Mode.IN_LINE,
+            invocation.idempotency_key,
+            invocation.notes,
+            invocation.check_start,
+        )
+    except NotFound as error:
+        return Fail(str(error))
+    except Interrupted as interruption:
+        return interruption.setback
+    try:
+        if isinstance(app, Published):
+            with watch(app, f"actions.{invocation.action}", road) as watched:
+                return Done(_perform(app, invocation, watched))
+        return Done(_perform(app, invocation, road))
+    except Interrupted as interruption:
+        return road.conclude(interruption.setback)
+    except Unavailable, DatabaseError:
+        return road.conclude(Retry(NO_DATABASE, uncertain=True))
+
+
+def _perform(app: App, invocation: Invocation, caller: Caller) -> Any:
+    if (lock := app.actions[invocation.action].lock) is None:
+        return _perform_unlocked(app, invocation, caller)
+    scope = f"{invocation.account_id}:{app.key}:{invocation.action}"
+    act = partial(_perform_unlocked, app, invocation, caller)
+    return perform_locked(lock, scope, invocation.input, invocation.idempotency_key, act)
+
+
+def _perform_unlocked(app: App, invocation: Invocation, caller: Caller) -> Any:
+    return perform(
+        app,
+        invocation.action,
+        invocation.input,
+        caller,
+        idempotency_key=invocation.idempotency_key,
+        files=invocation.files,
+        lineage=invocation.lineage,
+    )
+
+
+def _partner_version(invocation: Invocation) -> Published:
+    version = invocation.version or version_for(
+        [Use(invocation.app, "action", invocation.action, frozenset(invocation.input))],
+        [invocation.connection_id],
+        lot=invocation.idempotency_key,
+    )
+    invocation.notes.append(f"Used version {version.number} of {version.name}.")
+    return version
+
+
+def open_caller(
+    *, account_id: int, app: str | App, connection_id: UUID | None, wait: bool = True
+) -> Caller:
+    """Raises Interrupted if the connection cannot be used.
+
+    Its calls go ahead of waiting runs. Without `wait`, the first is Throttled if it finds no token.
+    """
+    manifest = get_app(app) if isinstance(app, str) else app
+    return _road(account_id, manifest, connection_id, Mode.URGENT if wait else Mode.AT_ONCE)
+
+
+def caller_with(credentials: Credentials) -> Caller:
+    """For credentials that are being tested or revoked: a refusal changes no connection."""
+    return Road(credentials.account_id, credentials.access, credentials, Mode.URGENT, saved=False)
+
+
+def _road(
+    account_id: int,
+    app: App,
+    connection_id: UUID | None,
+    mode: Mode,
+    ticket: str = "",
+    notes: list[str] | None = None,
+    check_start: Callable[[], None] | None = None,
+) -> Road:
+    require_approval(app, account_id)
+    if connection_id is None:
+        credentials, access = None, access_for(app, None)
+    else:
+        credentials = load_credentials(
+            account_id=account_id, app=app.key, connection_id=connection_id, notes=notes
+        )
+        access = credentials.access
+        require_approval(access.app, account_id)
+    return Road(
+        account_id, access, credentials, mode, ticket=ticket, notes=notes, check_start=check_start
+    )

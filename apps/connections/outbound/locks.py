@@ -1,0 +1,45 @@
+"""Steps that look for one record, and add it if it is absent, take turns, or each would add it."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from redis import RedisError
+
+from apps.integrations.manifest import Lock
+from apps.integrations.runtime.compiled import text_of
+from zapcore.mappings import MappingError
+from zapcore.outcomes import Interrupted, Throttled
+from zapcore.runtime.redis import Script
+
+# How long a crash can hold up other steps. The step that had the lock gets it back at once.
+_LONGEST_SECONDS = 120
+_RETRY_SECONDS = 1
+
+_set = Script(Path(__file__).with_suffix(".lua"))
+
+
+def perform_locked(
+    lock: Lock, scope: str, input: dict[str, Any], step: str, perform: Callable[[], Any]
+) -> Any:
+    """Raises Interrupted, with Throttled, while another step has the lock."""
+    record = ""
+    with suppress(MappingError):  # the input has yet to be checked
+        record = " ".join(text_of(lock.key, {"input": input}).casefold().split())
+    key = f"lock:{scope}:{blake2b(ascii(record).encode(), digest_size=16).hexdigest()}"
+    with suppress(RedisError):
+        if not _set(key, step, _LONGEST_SECONDS * 1000):
+            message = "Another step is finding or adding the same record."
+            raise Interrupted(Throttled(message, time.time() + _RETRY_SECONDS))
+    lag = 0
+    try:
+        output = perform()
+        if isinstance(output, dict) and output.get("created"):
+            lag = lock.lag
+        return output
+    finally:
+        with suppress(RedisError):
+            _set(key, step, lag * 1000)

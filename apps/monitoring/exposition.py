@@ -1,0 +1,119 @@
+"""The figures in Prometheus's text format."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import accumulate
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+
+from apps.metrics.reading import WINDOWS, read_levels, read_totals
+from apps.monitoring.figures import OUTAGES, AccountFigures, read_account, read_figures
+from apps.runs.health import Health, check_health
+from zapcore.runtime import metrics
+from zapcore.runtime.metrics.instruments import BOUNDS, SUM, Series
+
+
+@dataclass
+class _Families:
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.families
+
+
+def expose_installation(*, now: datetime) -> bytes:
+    """Without PostgreSQL it has only the health checks, which is when they matter most."""
+    health = check_health()
+    families = list(_health(health))
+    if "postgres" in health.passed:
+        with suppress(*OUTAGES):
+            families += [*_totals(read_totals()), *_levels(now), *_state(now)]
+    return generate_latest(_Families(families))
+
+
+def expose_account(*, account_id: int, now: datetime) -> bytes:
+    return generate_latest(_Families(list(_accounts(read_account(account_id=account_id, now=now)))))
+
+
+def _gauge(name: str, meaning: str, value: float | None) -> Metric:
+    return _gauges(name, meaning, [], [(value,)])
+
+
+def _gauges(
+    name: str, meaning: str, labels: list[str], rows: Iterable[tuple[object, ...]]
+) -> Metric:
+    """A row is its labels' values and then a number, or None if that is not known."""
+    family = GaugeMetricFamily(f"zapcore_{name}", meaning, labels=labels)
+    for *values, number in rows:
+        if isinstance(number, int | float):
+            family.add_metric(list(map(str, values)), number)
+    return family
+
+
+def _health(health: Health) -> Iterator[Metric]:
+    checks = dict.fromkeys(health.passed, 1) | dict.fromkeys(health.problems, 0)
+    yield _gauges("healthy", "1 if the check of /healthz passes.", ["check"], checks.items())
+    if "redis" in health.passed:
+        yield _gauge("workers", "Worker processes that are taking runs.", health.workers)
+        yield _gauge("sweep_age_seconds", "Time since a sweep last ran.", health.tick_age)
+
+
+def _totals(totals: Mapping[Series, float]) -> Iterator[Metric]:
+    for counter in metrics.COUNTERS:
+        stored = {series[1:]: n for series, n in totals.items() if series[0] == counter.name}
+        family = CounterMetricFamily(counter.name, counter.meaning, labels=list(counter.labels))
+        for labels, count in sorted((dict.fromkeys(counter.expected(), 0.0) | stored).items()):
+            family.add_metric(labels, count)
+        yield family
+    for histogram in metrics.HISTOGRAMS:
+        counts = accumulate(totals.get((histogram.name, bound), 0) for bound in BOUNDS)
+        yield HistogramMetricFamily(
+            histogram.name,
+            histogram.meaning,
+            buckets=list(zip(BOUNDS, counts, strict=True)),
+            sum_value=totals.get((histogram.name, SUM), 0),
+        )
+
+
+def _levels(now: datetime) -> Iterator[Metric]:
+    objectives = [(name, level.objective) for name, level in metrics.LEVELS.items()]
+    yield _gauges("service_level_objective", "The share that must meet it.", ["level"], objectives)
+    ratios = [
+        (level, name, attainment.ratio)
+        for name, window in WINDOWS.items()
+        for level, attainment in read_levels(now=now, window=window).items()
+    ]
+    yield _gauges("service_level_ratio", "The share that met it.", ["level", "window"], ratios)
+
+
+def _state(now: datetime) -> Iterator[Metric]:
+    figures = read_figures(now=now)
+    yield _gauges("unfinished_runs", "Runs, by state.", ["state"], figures.unfinished.items())
+    yield _gauge(
+        "queue_wait_seconds", "The longest wait of any account's next run.", figures.queue_wait
+    )
+    yield _gauge("poll_overdue_seconds", "How late the latest poll is.", figures.poll_overdue)
+    yield _gauge(
+        "open_breakers", "Pairs of account and host with an open circuit.", figures.open_breakers
+    )
+    yield from _accounts(figures.accounts)
+
+
+def _accounts(accounts: list[AccountFigures]) -> Iterator[Metric]:
+    for name, meaning, field in (
+        ("queue_depth", "Runs that are queued.", "queue_depth"),
+        ("queue_wait_seconds", "How long the next run has been queued.", "queue_wait"),
+        ("runs_per_minute", "Runs that ended, over five minutes.", "runs_a_minute"),
+    ):
+        rows = [(each.account_id, getattr(each, field)) for each in accounts]
+        yield _gauges(f"account_{name}", meaning, ["account"], rows)
+    delays = [
+        (each.account_id, *point)
+        for each in accounts
+        for point in ((50, each.delay_p50), (99, each.delay_p99))
+    ]
+    meaning = "Queue delay, over five minutes."
+    yield _gauges("account_queue_delay_seconds", meaning, ["account", "percentile"], delays)

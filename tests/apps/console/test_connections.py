@@ -1,0 +1,53 @@
+from apps.connections.breakage import mark_broken, reconnect_url
+from apps.connections.models import Connection
+from apps.connections.vault.keyring import open_keyring
+from apps.integrations.registry import list_apps
+from tests.factories import ZapFactory
+from tests.support.engine import post
+from zapcore.outcomes import Done, Throttled
+
+NEW = "/connections/new/http?auth=bearer"
+TYPED = {"name": "crm", "fields.base_url": "https://crm.example", "fields.token": "the-old-token"}
+
+
+def test_every_way_to_sign_in_has_a_form(console):
+    for app in list_apps():
+        for kind, auth in app.connection.auth.items() if app.connection else ():
+            page = console.get(f"/connections/new/{app.key}?auth={kind}").text
+            assert all(f'name="fields.{name}"' in page for name in auth.fields)
+
+
+def test_a_problem_is_shown_at_its_field_and_the_secret_is_not_sent_back(console):
+    page = console.post(NEW, TYPED | {"fields.base_url": "not a url"})
+    assert (page.status_code, "the-old-token" in page.text) == (400, False)
+    assert 'id="id_fields.base_url_error"' in page.text
+
+
+def test_a_broken_connections_link_lands_in_the_console_and_a_new_key_mends_it(console):
+    url = console.post(NEW, TYPED).url
+    connection = Connection.objects.get()
+    mark_broken(connection_id=connection.id, revision=1, reason="It was revoked.")
+    page = console.get(reconnect_url(connection), follow=True)
+    assert page.redirect_chain == [(url, 302)]
+    assert "It was revoked." in page.text and "the-old-token" not in page.text
+    moved = console.post(url, {"fields.base_url": "https://other.example", "fields.token": ""})
+    assert "Enter this again" in moved.text
+    console.post(url, TYPED | {"fields.token": "the-new-token"})
+    connection.refresh_from_db()
+    assert connection.status == "active"
+    assert open_keyring(connection).secrets == {"token": "the-new-token"}
+
+
+def test_a_new_rate_limit_lines_parked_runs_up_again(console, member, engine):
+    url = console.post(NEW, TYPED).url
+    zap = ZapFactory(
+        account=member.account,
+        steps=[post("a", connection="crm")],
+        connections={"crm": Connection.objects.get().id},
+    )
+    answers = [Done({}), Throttled("No token.", engine.clock.time() + 3600)]
+    engine.answer_with(lambda _: answers.pop())
+    parked = engine.run(zap)
+    console.post(f"{url}/settings", {"name": "crm", "rate_limit": "50/s"})
+    engine.pass_time(1)
+    assert (parked.status, engine.read(zap, parked.execution_id).status) == ("waiting", "completed")

@@ -1,0 +1,184 @@
+"""Replies that cannot be read, redirects and paging, against a real server on loopback."""
+
+import json
+from urllib.parse import parse_qsl
+
+import pytest
+
+from tests.support.mock_api import Answer
+from zapcore.net.http import CallRefused, Reply, Request, parse_address
+from zapcore.net.http.redirects import follow
+from zapcore.outcomes import Done, Fail
+
+JSON = {"Content-Type": "application/json"}
+WARNED = b'<br /><b>Warning</b>: Undefined index in api.php\n{"id": 7}'
+GRAPHQL = "query($after: String) { list(after: $after) { nodes } }"
+
+
+@pytest.fixture
+def call(user, mock_api):
+    return lambda *answers, **input: user.step(
+        "request", {"url": mock_api.on("*", "/a", *answers), **input}
+    )
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("application/json", WARNED),
+        ("application/json", b'{"id": 7, "na'),
+        ("application/json", b"[1, 2"),
+        ("application/json", b'{"name": "caf\xe9"}'),
+        ("application/problem+json", b"<!DOCTYPE html><title>Sign in</title>"),
+        ("application/xml", b"<order><id>7</id>"),
+    ],
+)
+def test_a_reply_that_is_not_what_it_claims_fails_and_is_not_retried(call, content_type, body):
+    outcome = call(Answer(body=body, headers={"Content-Type": content_type}), json={})
+    assert isinstance(outcome, Fail)
+    assert "answered 200, but the reply cannot be read" in outcome.message
+    assert "a replay would do again" in outcome.message
+
+
+@pytest.mark.parametrize("body", ["", "OK", "ok\n", "Accepted", " ", "[accepted]"])
+def test_a_plain_acknowledgement_is_not_refused(call, body):
+    assert call(Answer(body=body.encode(), headers=JSON), json={}).output["body"] == body
+
+
+def test_response_says_how_to_read_the_body(call, user):
+    assert (
+        call(Answer(body=WARNED, headers=JSON), response="text").output["body"] == WARNED.decode()
+    )
+    file = call(Answer(body=b'{"a": 1.0}', headers=JSON), response="file").output["body"]
+    assert user.files.read(file).content == b'{"a": 1.0}'
+    binary = {"Content-Type": "application/octet-stream"}
+    assert call(Answer(body=b"[1]", headers=binary), response="json").output["body"] == [1]
+    assert isinstance(call(Answer(body=b"OK"), response="json"), Fail)
+    assert isinstance(call(Answer(body=b"\xff\x00", headers=binary), response="text"), Fail)
+
+
+def test_accept_lists_statuses_that_complete_the_step(call):
+    output = call(Answer(404, body=b"<h1>No", headers=JSON), accept=[404, 409]).output
+    assert (output["status"], output["body"]) == (404, "<h1>No")
+    assert isinstance(call(Answer(400), accept=[404, 409]), Fail)
+
+
+@pytest.mark.parametrize(
+    ("method", "status", "input", "ending", "followed"),
+    [
+        ("POST", 302, {}, None, False),
+        ("DELETE", 302, {}, None, False),
+        ("POST", 303, {}, 200, True),
+        ("GET", 302, {}, 200, True),
+        ("POST", 302, {"accept": [302]}, 302, False),
+        ("POST", 302, {"redirects": False}, None, False),
+        ("POST", 303, {"redirects": False}, 303, False),
+        ("GET", 302, {"redirects": False}, 302, False),
+    ],
+)
+def test_redirects(call, mock_api, method, status, input, ending, followed):
+    moved = Answer(status, headers={"Location": mock_api.on("*", "/b", {})})
+    outcome = call(moved, method=method, **input)
+    assert type(outcome) is (Done if ending else Fail)
+    assert (ending and outcome.output["status"], len(mock_api.calls)) == (ending, 1 + followed)
+
+
+def test_a_write_is_not_retried_because_its_result_page_is_down(call, mock_api):
+    done = Answer(303, headers={"Location": mock_api.on("GET", "/b", Answer(503))})
+    outcome = call(done, json={})
+    assert isinstance(outcome, Fail)
+    assert "The POST was accepted" in outcome.message
+
+
+def test_apps_script_is_followed_to_its_result_but_not_to_a_sign_in():
+    def onward(location):
+        request = Request("POST", "https://script.google.com/macros/s/1/exec", {}, b"{}")
+        reply = Reply(302, {"location": location}, b"", request.url)
+        return follow(request, parse_address(request.url), reply)[0]
+
+    assert onward("https://script.googleusercontent.com/macros/echo?k=1").method == "GET"
+    with pytest.raises(CallRefused):
+        onward("https://accounts.google.com/ServiceLogin")
+
+
+def listing(cursor_of):
+    def serve(call):
+        start = int(cursor_of(call) or 0)
+        info = {"endCursor": str(start + 10), "hasNextPage": start < 20}
+        return {"nodes": list(range(25))[start : start + 10], "info": info}
+
+    return serve
+
+
+PAGING = {"by": "cursor", "next": "info.endCursor", "more": "info.hasNextPage", "items": "nodes"}
+
+
+def in_variables(call):
+    return call.json.get("variables", {}).get("after")
+
+
+def in_form(call):
+    return dict(parse_qsl(call.body.decode())).get("after")
+
+
+@pytest.mark.parametrize(
+    ("input", "paging", "cursor_of"),
+    [
+        ({"json": {"query": GRAPHQL}}, {"param": "variables.after"}, in_variables),
+        ({"json": {"query": GRAPHQL, "variables": {"n": 1}}}, {"param": "after"}, in_variables),
+        ({"body": json.dumps({"query": GRAPHQL})}, {"param": "variables.after"}, in_variables),
+        ({"json": {"after": None}}, {"param": "after"}, lambda call: call.json["after"]),
+        ({"form": {"q": "a"}}, {"param": "after", "in": "body"}, in_form),
+        ({"body": "q=a&after="}, {"param": "after"}, in_form),
+        ({"json": {"q": "a"}}, {"param": "after"}, lambda call: call.query.get("after")),
+    ],
+)
+def test_a_cursor_goes_where_the_request_has_its_field(call, input, paging, cursor_of):
+    outcome = call(listing(cursor_of), paginate=PAGING | paging, **input)
+    assert outcome.output["items"] == list(range(25))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        ({"param": "aftr"}, "same page again"),
+        ({"by": "page", "param": "page"}, "same page again"),
+        ({"next": "info.endCurser"}, "no value at 'info.endCurser'"),
+        ({"next": "meta.next", "more": None}, "info.endCursor suggests"),
+        ({"more": "info.hasNext"}, "nothing at 'info.hasNext'"),
+    ],
+)
+def test_paging_that_is_mistyped_fails(call, mistake, words):
+    serve = listing(lambda call: call.query.get("after"))
+    assert words in call(serve, paginate=PAGING | {"param": "after"} | mistake).message
+
+
+@pytest.mark.parametrize("cursors", ["aa", "aba"])
+def test_a_cursor_that_comes_again_fails(call, cursors):
+    pages = [{"data": [n], "next": cursor} for n, cursor in enumerate(cursors + "z")]
+    outcome = call(*pages, paginate={"by": "cursor", "next": "next", "items": "data"})
+    assert "had been read" in outcome.message
+
+
+@pytest.mark.parametrize(
+    ("pages", "more"),
+    [
+        ([{"data": [1]}], None),
+        ([{"data": [1]}], "has_more"),
+        ([{"data": [1], "total": 1, "nextSyncToken": "s", "paging": {"prev": "p"}}], None),
+        ([{"data": [1], "cursor": "c", "has_more": False}], None),
+        ([{"data": [1], "paging": {"next": "c"}}, {"data": []}], "has_more"),
+        ([{"data": [1], "paging": {"next": "c"}}, {"data": [], "paging": {"next": "c"}}], None),
+    ],
+)
+def test_an_honest_short_list_may_leave_its_paths_out(call, pages, more):
+    paginate = {"by": "cursor", "next": "paging.next", "more": more, "items": "data"}
+    assert call(*pages, paginate=paginate).output["items"] == [1]
+
+
+def test_a_poll_pages_through_a_body(user, mock_api):
+    url = mock_api.on("POST", "/", listing(in_variables))
+    paginate = PAGING | {"param": "variables.after"}
+    source = user.source("poll", url=url, json={"query": GRAPHQL}, items="nodes", paginate=paginate)
+    first = source.fetch(user.caller())
+    assert source.fetch(user.caller(), first.next).items == list(range(10, 20))

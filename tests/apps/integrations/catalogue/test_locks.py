@@ -1,0 +1,51 @@
+"""Two steps that bring the same new record make it once."""
+
+import gevent
+import pytest
+
+from apps.connections.outbound.invoke import Invocation, perform_action
+from apps.connections.outbound.locks import perform_locked
+from apps.integrations.registry import get_app
+from tests.apps.integrations.callers import MemoryFiles
+from tests.apps.integrations.catalogue.google.sheets import TAB
+from tests.support.stand_ins import GoogleSheets
+from tests.support.stand_ins.spreadsheet import Spreadsheet
+from zapcore.outcomes import Done, Interrupted, Throttled
+
+
+def test_racing_upserts_add_one_row_for_each_value(connect):
+    sheet = Spreadsheet(["Email", "Name"])
+    rates = dict.fromkeys(["reads", "writes", "project_reads", "project_writes"], "1000/s")
+    owner = connect(GoogleSheets(sheet, **rates))
+
+    def upsert(step, email):
+        input = TAB | {"column": "Email", "value": email}
+        whose = owner.actor.account_id, "google_sheets", "upsert_row", owner.connection_id
+        while isinstance(
+            outcome := perform_action(Invocation(*whose, input, step, MemoryFiles(), (), [])),
+            Throttled,
+        ):
+            gevent.sleep(0.02)
+        assert isinstance(outcome, Done)
+
+    emails = ["ann@example.com", " ANN@example.com", "bo@example.com"] * 2
+    steps = [gevent.spawn(upsert, f"step-{n}", email) for n, email in enumerate(emails)]
+    gevent.joinall(steps, raise_error=True, timeout=60)
+    assert sorted(row[0].strip().lower() for row in sheet.rows[1:]) == emails[0:3:2]
+
+
+def test_a_lock_outlasts_only_a_creation_that_a_search_is_slow_to_see(redis):
+    lock = get_app("hubspot").actions["find_or_create_company"].lock
+
+    def step(name, domain, created, scope="1"):
+        return perform_locked(lock, scope, {"domain": domain}, name, lambda: {"created": created})
+
+    with pytest.raises(ZeroDivisionError):
+        perform_locked(lock, "1", {"domain": "a.example"}, "fails", lambda: 1 / 0)
+    step("finds", "a.example", False)
+    step("makes", "a.example", True)
+    with pytest.raises(Interrupted, match="same record"):
+        step("waits", "https://www.A.example/about", False)
+    [key] = redis.keys("lock:*")
+    assert 0 < redis.ttl(key) <= 30
+    assert step("other", "b.example", True) == step("stranger", "a.example", True, scope="2")

@@ -1,0 +1,66 @@
+"""The rss app against a real server on loopback."""
+
+import gevent
+import pytest
+
+from apps.integrations.catalogue.rss import code as rss
+from tests.support.mock_api import Answer
+from zapcore.outcomes import Interrupted
+from zapcore.runtime import watchdog
+
+FEED = """<?xml version="1.0" encoding="{}"?><rss version="2.0"><channel>
+<item><title>Café & thé</title><guid>41</guid></item></channel></rss>"""
+
+
+@pytest.mark.parametrize("content_type", ["application/rss+xml", "text/xml", "text/html"])
+@pytest.mark.parametrize("encoding", ["utf-8", "iso-8859-1", "utf-16"])
+def test_a_sloppy_feed_in_any_encoding(user, mock_api, encoding, content_type):
+    user.app = "rss"
+    served = Answer(
+        body=FEED.format(encoding).encode(encoding), headers={"Content-Type": content_type}
+    )
+    source = user.source("new_item", url=mock_api.on("GET", "/feed", served))
+    page = source.fetch(user.caller())
+    assert (page.keys, page.items[0]["title"]) == (["41"], "Café & thé")
+    assert source.fetch(user.caller(), etag=page.etag).unchanged
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "title"), [("Shift_JIS", "cp932", "①日本"), ("euc-kr", "cp949", "똠한")]
+)
+def test_a_label_means_what_it_does_on_the_web(user, mock_api, label, codec, title):
+    user.app = "rss"
+    body = FEED.format(label).replace("Café & thé", title).encode(codec)
+    source = user.source("new_item", url=mock_api.on("GET", "/feed", Answer(body=body)))
+    assert source.fetch(user.caller()).items[0]["title"] == title
+
+
+@pytest.mark.parametrize("start", ["", "&"], ids=["well-formed", "sloppy"])
+def test_parsing_a_feed_takes_turns_with_other_greenlets(monkeypatch, start):
+    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", 0)
+    other = gevent.spawn(lambda: None)
+    with watchdog.watched(60, stretch=60):
+        rss._parse(f'{start}<rss version="2.0"><channel/></rss>'.encode())
+    assert other.ready()
+
+
+@pytest.mark.parametrize(
+    ("doctype", "title", "words"),
+    [
+        (
+            f'<!DOCTYPE rss [\n<!ENTITY a "{"x" * 3000}">\n]>\n',
+            "&a;" * 3000,
+            "ZAPCORE_MAX_FEED_BYTES",
+        ),
+        ("<!-- -->" + "\n" * 500_000, "", "not an RSS"),
+        ("", f"</title><author>{'a' * 500_000}</author><title>", "ZAPCORE_MAX_FEED_SECONDS"),
+        ("", "&#99999999999;", "malformed"),
+    ],
+    ids=["entities", "long prolog", "quadratic", "no such character"],
+)
+def test_a_feed_that_cannot_be_read_says_why(user, mock_api, doctype, title, words):
+    user.app = "rss"
+    feed = f'{doctype}<rss version="2.0"><channel><title>{title}</title></channel></rss>'
+    url = mock_api.on("GET", "/feed", Answer(body=feed.encode()))
+    with pytest.raises(Interrupted, match=words):
+        user.source("new_item", url=url).fetch(user.caller())

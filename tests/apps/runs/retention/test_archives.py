@@ -1,0 +1,210 @@
+import pytest
+
+from apps.accounts.actors import Actor
+from apps.runs.history.reading import get_run
+from apps.runs.models import Archive, RunFile
+from apps.runs.recovery.replay import replay_run
+from apps.runs.retention import archives, expiry
+from apps.runs.retention.purging import Scope, purge_runs
+from apps.runs.tasks import retain_history
+from tests.apps.runs.retention.history import ago, cold_ids, hot_ids, old_run, places_of, sweep
+from tests.factories import ZapFactory
+from tests.support.api_client import ApiClient
+from tests.support.engine import post
+from zapcore.errors import Invalid, NotFound, Unavailable
+from zapcore.formats.files import File
+from zapcore.outcomes import Done, Fail
+from zapcore.runtime.objectstore import ObjectStore
+
+
+@pytest.fixture
+def api(engine):
+    return ApiClient(account__plan__retention_days=365)
+
+
+@pytest.fixture
+def zap(api):
+    return ZapFactory(account=api.account, steps=[post("a"), post("b", "{{trigger}}")])
+
+
+def meanwhile(bucket, act):
+    """Do this once, during the next upload."""
+    put = bucket.put
+
+    def put_after(name, content):
+        bucket.put = put
+        act()
+        put(name, content)
+
+    bucket.put = put_after
+
+
+def test_an_archived_run_reads_the_same_with_its_file_until_its_year_is_up(
+    engine, app, api, zap, bucket, client
+):
+    file = File('a "b"\n.html', "text/html", b"the-bytes\x00\xff")
+    [run_id] = engine.fire(zap, {"word": "marker", "scan": [file.as_value()]}, files=[file])
+    engine.work()
+    path = f"/executions/{run_id}"
+    before = api.get(path), api.get("/executions?status=completed")
+    sweep(days_later=30)
+    assert (hot_ids(), bucket.names()) == ({run_id}, set())
+
+    sweep(days_later=32)
+    assert places_of("marker", bucket) == places_of("the-bytes", bucket) == {"bucket"}
+    assert (api.get(path), api.get("/executions?status=completed")) == before
+    download = client.get(
+        f"/api/v1{path}/files/{file.id}", HTTP_AUTHORIZATION=f"Bearer {api.token}"
+    )
+    assert download.getvalue() == file.content
+    assert download["Content-Type"] == "application/octet-stream"
+    assert download["Content-Disposition"].startswith("attachment")
+    api.get(f"{path}/files/{run_id}", status=404)
+    ApiClient().get(path, status=404)
+    ApiClient().get(f"{path}/files/{file.id}", status=404)
+
+    sweep(days_later=365)
+    assert api.get(path) == before[0]
+    sweep(days_later=367)
+    api.get(path, status=404)
+    assert (bucket.names(), Archive.objects.count()) == (set(), 0)
+
+
+def test_bundles_are_bounded_and_lists_span_both_stores(api, zap, bucket, monkeypatch):
+    monkeypatch.setattr(archives, "BUNDLE_RUNS", 2)
+    ids = [old_run(zap, days) for days in (1, 40, 41, 42, 43, 44)]
+    ids += [old_run(zap, 45, ended=3)]
+    old_run(ZapFactory(), 40)  # its plan keeps 30 days
+    sweep()
+    assert (cold_ids(), len(bucket.names())) == (set(ids[1:6]), 3)
+    listed = api.all_pages("/executions?limit=2")
+    assert [run["execution_id"] for run in listed] == [*map(str, ids)]
+
+
+@pytest.mark.parametrize("fault", ["refuses", "loses", "damages"])
+def test_the_hot_copy_stays_unless_the_archive_reads_back(zap, bucket, fault):
+    run_id, put = old_run(zap, 40), bucket.put
+    old_run(ZapFactory(), 40)
+
+    def faulty_put(name, content):
+        if fault == "refuses":
+            raise Unavailable("Down.")
+        if fault == "damages":
+            put(name, content[:-1])
+
+    bucket.put = faulty_put
+    with pytest.raises(Unavailable):
+        retain_history()
+    assert (hot_ids(), cold_ids()) == ({run_id}, set())  # and the other has expired all the same
+    bucket.put = put
+    sweep(days_later=1)
+    assert (hot_ids(), cold_ids(), len(bucket.names())) == (set(), {run_id}, 1)
+
+
+def test_an_archived_run_is_replayed_with_its_file(engine, app, api, zap, bucket):
+    file = File("a", "b/c", b"bytes")
+    app.script["b"] = [
+        Fail("No."),
+        lambda call: Done(call.files.read(call.input["json"]).content.hex()),
+    ]
+    [run_id] = engine.fire(zap, file.as_value(), files=[file])
+    engine.work()
+    sweep(days_later=32)
+    assert not RunFile.objects.exists()
+    ApiClient(account=api.account, role="viewer").post(
+        f"/executions/{run_id}/replay", {}, status=403
+    )
+    assert cold_ids() == {run_id}
+    api.post(f"/executions/{run_id}/replay", {}, status=202)
+    sweep()
+    engine.work()
+    run = engine.read(zap, run_id)
+    assert (run.status, run.steps[1].output, app.called) == ("completed", b"bytes".hex(), [*"abb"])
+    purge_runs(actor=api.actor, scope=Scope(run_id=run_id))
+    assert bucket.names() == set()
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_a_replay_during_the_upload_wins(engine, app, zap, bucket, ends):
+    app.script["b"] = [Fail("No.")]
+    replayed, other = engine.run(zap).execution_id, engine.run(zap).execution_id
+
+    def replay():
+        replay_run(actor=Actor.system(zap.account_id), run_id=replayed)
+        if ends:
+            engine.work()
+
+    meanwhile(bucket, replay)
+    expiry.move_to_cold(now=ago(-32))
+    run = engine.read(zap, replayed)
+    assert (run.replays, run.status) == (1, "completed" if ends else "queued")
+    assert other in cold_ids() and len(bucket.names()) == 1
+
+
+def test_a_purge_during_an_upload_or_a_rewrite_leaves_no_copy(api, zap, bucket):
+    first, second, third, kept = (old_run(zap, 40, text=f"marker-{n}") for n in range(4))
+
+    def purge(run_id):
+        return purge_runs(actor=api.actor, scope=Scope(run_id=run_id))
+
+    meanwhile(bucket, lambda: purge(first))
+    sweep()
+    meanwhile(bucket, lambda: purge(third))
+    purge(second)
+    assert [places_of(f"marker-{n}", bucket) for n in range(4)] == [set(), set(), set(), {"bucket"}]
+    assert get_run(account_id=zap.account_id, run_id=kept).trigger == "marker-3"
+
+
+def test_two_sweeps_at_once_archive_a_run_once(zap, bucket):
+    run_id = old_run(zap, 40)
+    meanwhile(bucket, sweep)
+    sweep()
+    assert (cold_ids(), len(bucket.names())) == ({run_id}, 1)
+
+
+def test_a_purge_that_finds_the_bucket_down_is_finished_by_the_sweep(api, zap, bucket):
+    gone, kept = old_run(zap, 40, text="marker"), old_run(zap, 40)
+    sweep()
+    get = bucket.get
+
+    def down(name):
+        raise Unavailable("Down.")
+
+    bucket.get = down
+    api.get(f"/executions/{kept}", status=503)
+    with pytest.raises(Unavailable, match="a sweep will remove it"):
+        purge_runs(actor=api.actor, scope=Scope(run_id=gone))
+    with pytest.raises(NotFound):
+        get_run(account_id=zap.account_id, run_id=gone)
+    bucket.get = get
+    sweep()
+    assert places_of("marker", bucket) == set()
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("s3://b/c", "k"),
+        ("http://127.0.0.1", "k"),
+        ("http://127.0.0.1:x/b", "k"),
+        ("http://127.0.0.1/b", ""),
+    ],
+)
+def test_a_wrong_setting_is_named(url, key):
+    with pytest.raises(Invalid, match="ZAPCORE_ARCHIVE_URL"):
+        ObjectStore(url, key, key, "us-east-1")
+
+
+def test_a_bucket_that_is_full_is_still_emptied(zap, bucket):
+    old_run(zap, 400)
+    sweep(days_later=-100)
+    old_run(zap, 40)
+    assert len(bucket.names()) == 1
+
+    def full(name, content):
+        raise Unavailable("Full.")
+
+    bucket.put = full
+    with pytest.raises(Unavailable):
+        retain_history()
+    assert bucket.names() == set()

@@ -1,0 +1,239 @@
+"""Seeded simulations of loops and of honest traffic. `SEEDS=50` in the environment tries more."""
+
+import os
+from itertools import accumulate, count
+
+import pytest
+
+from tests.apps.runs.traffic import World
+
+SEEDS = range(int(os.environ.get("SEEDS", "1")))
+
+LAGS = {
+    "at once": lambda random: random.uniform(0.001, 0.003),
+    "50 ms": lambda random: random.gauss(0.05, 0.003),
+    "200 ms": lambda random: random.gauss(0.2, 0.001),
+    "uneven": lambda random: random.uniform(0.01, 0.5),
+    "seconds": lambda random: random.lognormvariate(1, 0.5),
+}
+QUICK_LAGS = [name for name in LAGS if name != "seconds"]
+# From the count of writes and the trigger's id: the id in the reply, and the id in the next event.
+IDS = {
+    "counted": lambda n, record: (n, n),
+    "none": lambda n, record: (None, None),
+    "only in the event": lambda n, record: (None, f"uuid-{n}"),
+    "unrelated": lambda n, record: (n + 500, n),
+    "one record": lambda n, record: (7, 7),
+}
+
+
+def loop(world, lag, ids, *, zaps=1, records=1, also=()):
+    numbers = count(100_000)
+
+    def app(zap, record):
+        if zap in also or (record or "").startswith("honest"):
+            return None
+        for _ in range(records):
+            reply, event = IDS[ids](next(numbers), record)
+            seconds = lag(world.random)
+            for each in ((zap + 1) % zaps, *also):
+                world.send(seconds, event, zap=each)
+        return reply
+
+    world.app = app
+    world.send(0, IDS[ids](1, None)[1])
+    return world
+
+
+@pytest.mark.parametrize("ids", IDS)
+@pytest.mark.parametrize("lag", LAGS)
+def test_a_chain_of_hooks_is_paused_by_25(lag, ids):
+    for seed in SEEDS:
+        world = loop(World(seed), LAGS[lag], ids).run()
+        assert (world.paused, world.writes[0] <= 25) == ({0}, True), (seed, world.writes)
+
+
+@pytest.mark.parametrize("ids", IDS)
+@pytest.mark.parametrize("every", [1, 900])
+def test_a_chain_of_polls_is_paused_by_25(every, ids):
+    for seed in SEEDS:
+        world = loop(World(seed, polled_every=every), LAGS["50 ms"], ids).run()
+        assert (world.paused, world.writes[0] <= 25) == ({0}, True), (seed, world.writes)
+
+
+@pytest.mark.parametrize("ids", IDS)
+def test_a_chain_whose_laps_take_minutes_is_paused(ids):
+    for seed in SEEDS:
+        world = loop(World(seed), lambda random: random.gauss(300, 2), ids).run()
+        assert (world.paused, world.writes[0] <= 25) == ({0}, True), (seed, world.writes)
+
+
+def test_hooks_that_overtake_their_replies_are_paused():
+    for seed in SEEDS:
+        world = loop(World(seed, reply_takes=0.1), LAGS["at once"], "counted").run()
+        assert (world.paused, world.writes[0] <= 25) == ({0}, True), (seed, world.writes)
+
+
+@pytest.mark.parametrize("ids", IDS)
+@pytest.mark.parametrize("zaps", [2, 3])
+def test_a_ring_of_zaps_is_paused(zaps, ids):
+    for seed in SEEDS:
+        world = loop(World(seed), LAGS["50 ms"], ids, zaps=zaps).run()
+        assert (len(world.paused), world.writes.total() <= 35) == (1, True), (seed, world.writes)
+
+
+@pytest.mark.parametrize("ids", ["counted", "none"])
+@pytest.mark.parametrize("lag", QUICK_LAGS)
+@pytest.mark.parametrize(("records", "most"), [(2, 150), (3, 1200)])
+def test_a_loop_that_multiplies_is_paused(records, most, lag, ids):
+    for seed in SEEDS:
+        world = loop(World(seed), LAGS[lag], ids, records=records).run()
+        assert (world.paused, world.writes[0] <= most) == ({0}, True), (seed, world.writes)
+
+
+def test_a_slow_and_uneven_loop_that_doubles_is_paused():
+    for seed in SEEDS:
+        assert loop(World(seed), LAGS["seconds"], "counted", records=2).run().paused == {0}, seed
+
+
+@pytest.mark.parametrize("ids", ["counted", "none"])
+@pytest.mark.parametrize("lag", QUICK_LAGS)
+def test_chains_that_run_side_by_side_are_paused(lag, ids):
+    for seed in SEEDS:
+        world = loop(World(seed), LAGS[lag], ids)
+        for n in range(4):
+            world.send(0.0001 * n, IDS[ids](n + 2, None)[1])
+        assert (world.run().paused, world.writes[0] <= 5 * 25) == ({0}, True), (seed, world.writes)
+
+
+@pytest.mark.parametrize("ids", ["counted", "one record"])
+def test_a_record_that_loops_amid_honest_traffic_is_paused(ids):
+    for seed in SEEDS:
+        world = loop(World(seed), LAGS["200 ms"], ids)
+        for n in range(600):
+            world.send(n / 30, f"honest {n}")
+        assert (world.run().paused, world.now < 1e9 + 21) == ({0}, True), seed
+
+
+def test_a_loop_that_follows_honest_traffic_is_paused():
+    for seed in SEEDS:
+        world = World(seed)
+        for n in range(50):
+            world.send(n / 5)
+        world.run().now += 3
+        assert (loop(world, LAGS["200 ms"], "none").run().paused, world.writes[0] <= 75) == (
+            {0},
+            True,
+        ), seed
+
+
+@pytest.mark.parametrize("later", [3, 60])
+def test_ids_that_another_zap_once_made_do_not_draw_out_a_trial(later):
+    world = World(1)
+
+    def app(zap, record):
+        world.send(0.05, int(record) + 1, zap=zap)
+        return int(record) + 1
+
+    world.app = app
+    for zap in (0, 1, 2):
+        began = world.now = world.now + later
+        world.send(0, zap + 1, zap=zap)
+        assert (zap in world.run().paused, world.now - began < 5) == (True, True), zap
+
+
+@pytest.mark.parametrize("ids", IDS)
+def test_a_zap_that_a_loop_only_sets_off_stays_on(ids):
+    for seed in SEEDS:
+        world = loop(World(seed), LAGS["50 ms"], ids, also=[1]).run()
+        assert (world.paused, world.writes[0] <= 25) == ({0}, True), (seed, world.writes)
+
+
+GAPS = {
+    "5 a second": lambda random, n: random.gauss(0.2, 0.0005),
+    "an import, a row at a time": lambda random, n: random.uniform(0.004, 0.012),
+    "an import that stalls": lambda random, n: 0.01 if random.random() > 0.05 else 0.4,
+    "a flood": lambda random, n: random.expovariate(1000),
+    "at random": lambda random, n: random.expovariate(2),
+    "people": lambda random, n: random.expovariate(1 / 10),
+    "a heartbeat": lambda random, n: random.gauss(60, 0.05),
+    "even bursts": lambda random, n: 0.0005 if n % 20 else 1,
+    "uneven bursts": lambda random, n: 0.02 if n % 21 else random.uniform(0.2, 5),
+    "a burst, then a trickle": lambda random, n: 0.02 if n % 200 < 21 else 0.33,
+    "ever slower": lambda random, n: 0.01 * 1.3 ** (n % 40),
+}
+# From the number of the event: its id, and the id in the reply.
+HONEST_IDS = {
+    "none": lambda n: (None, None),
+    "colliding": lambda n: (n, n + 1),
+    "colliding later": lambda n: (n, n + 7),
+    "colliding in a circle": lambda n: (n % 5, (n + 1) % 5),
+    "always one": lambda n: (7, 7),
+}
+
+
+def stream(seed, gaps, ids, events=400, **how):
+    world = World(seed, most_writes=events + 1, **how)
+    replies = {str(event): reply for event, reply in map(HONEST_IDS[ids], range(events))}
+    world.app = lambda zap, record: replies.get(record)
+    for n, seconds in enumerate(accumulate(GAPS[gaps](world.random, n) for n in range(events))):
+        world.send(seconds, HONEST_IDS[ids](n)[0])
+    return world.run()
+
+
+@pytest.mark.parametrize("ids", HONEST_IDS)
+@pytest.mark.parametrize("gaps", GAPS)
+def test_honest_hooks_all_go_through(gaps, ids):
+    for seed in SEEDS:
+        world = stream(seed, gaps, ids)
+        assert (world.paused, world.writes[0]) == (set(), 400), seed
+
+
+@pytest.mark.parametrize("ids", HONEST_IDS)
+@pytest.mark.parametrize("gaps", ["at random", "people"])
+def test_honest_polls_all_go_through(gaps, ids):
+    for seed in SEEDS:
+        world = stream(seed, gaps, ids, polled_every=5)
+        assert (world.paused, world.writes[0]) == (set(), 400), seed
+
+
+@pytest.mark.parametrize("ids", ["none", "always one"])
+def test_a_steady_stream_pays_a_few_milliseconds_once(ids):
+    for seed in SEEDS:
+        delays = sorted(stream(seed, "5 a second", ids, events=300).delays)
+        assert (delays[-2], delays[-1] < 0.03) == (0, True), seed
+
+
+@pytest.mark.parametrize(("ids", "most"), [("none", 10), ("colliding", 20)])
+@pytest.mark.parametrize("gaps", ["5 a second", "at random", "people", "a heartbeat"])
+def test_few_runs_in_a_thousand_wait_at_all(gaps, ids, most):
+    for seed in SEEDS:
+        assert sum(map(bool, stream(seed, gaps, ids, events=1000).delays)) < most, seed
+
+
+@pytest.mark.slow
+def test_an_import_of_50_000_rows_whose_ids_collide_is_hardly_held():
+    world = stream(1, "an import, a row at a time", "colliding", events=50_000)
+    assert (world.paused, world.writes[0]) == (set(), 50_000)
+    assert sum(world.delays) < 10
+
+
+@pytest.mark.parametrize("ids", HONEST_IDS)
+@pytest.mark.parametrize("thinks", [0.001, 0.3])
+def test_a_sender_that_waits_for_each_run_to_end_goes_through(thinks, ids):
+    for seed in SEEDS:
+        world = sender_that_waits(seed, thinks, HONEST_IDS[ids]).run()
+        assert (world.paused, world.writes[0]) == (set(), 200), seed
+
+
+def sender_that_waits(seed, thinks, ids):
+    world, numbers, replies = World(seed), iter(range(200)), {}
+
+    def send_next():
+        if (n := next(numbers, None)) is not None:
+            event, replies[str(ids(n)[0])] = ids(n)
+            world.send(thinks * world.random.uniform(1, 1.2), event, ended=send_next)
+
+    world.app = lambda zap, record: replies.get(record)
+    send_next()
+    return world

@@ -1,0 +1,73 @@
+"""What an app never delivered is fetched or, failing that, told."""
+
+import time
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from apps.accounts.models import Notification
+from apps.triggers.models import PollState
+from apps.triggers.subscriptions.outages import watch_for_outages
+from tests.apps.triggers.hooks.test_subscriptions import acme, ids_of, sweep, trigger  # noqa: F401
+from tests.apps.triggers.polling.driving import due_in, work
+from tests.support.mock_api import Answer
+
+pytestmark = pytest.mark.usefixtures("invented_apps")
+
+
+@pytest.fixture
+def app(acme):  # noqa: F811
+    return acme
+
+
+def stop_for(**span):
+    now = timezone.now()
+    watch_for_outages(now=now - timedelta(**span))
+    watch_for_outages(now=now)
+    watch_for_outages(now=now)
+
+
+def told():
+    return list(Notification.objects.values_list("kind", "zap_id"))
+
+
+@pytest.mark.parametrize(("seconds", "is_outage"), [(3, False), (600, True)])
+def test_after_an_outage_a_list_is_polled_and_other_owners_are_told(owner, app, seconds, is_outage):
+    app.add(0, deliver=False)
+    listed = owner.zap(trigger())
+    app.add(1)
+    app.add(2, deliver=False)
+    unlisted = owner.zap(trigger("new_alarm"))
+    PollState.objects.update(due_at=time.time() + 800)
+    stop_for(seconds=seconds)
+    assert (due_in(listed) <= 0) == is_outage
+    assert told() == [("events_missed", unlisted.pk)] * is_outage
+    work(listed)
+    assert ids_of(listed) == [1, 2]
+
+
+def test_a_list_that_cannot_be_read_leaves_the_hook_working_and_is_tried_again(owner, app):
+    app.api.on("GET", "/rows/a", Answer(404), lambda call: app.rows[::-1])
+    zap = owner.zap(trigger())
+    app.add(1)
+    assert "has not been read" in owner.describe(zap)["notice"]
+    sweep(minutes=11)
+    app.add(2, deliver=False)
+    work(zap)
+    assert (ids_of(zap), owner.describe(zap)["notice"]) == ([1, 2], None)
+
+
+def test_a_subscription_that_lapsed_is_told(owner, app):
+    app.terms = {"expires": (timezone.now() + timedelta(hours=1)).isoformat()}
+    zap = owner.zap(trigger("new_alarm"))
+    sweep(hours=2)
+    assert told() == [("events_missed", zap.pk)]
+
+
+def test_items_are_held_if_what_the_hook_delivered_may_be_forgotten(owner, app):
+    zap = owner.zap(trigger())
+    app.add(1, deliver=False)
+    PollState.objects.update(succeeded_at=time.time() - 31 * 24 * 3600)
+    work(zap)
+    assert told() == [("zap_paused", zap.pk)]

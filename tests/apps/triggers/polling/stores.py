@@ -1,0 +1,99 @@
+"""Two homes for one Zap's polling, behind the same few calls: memory, and PostgreSQL."""
+
+import json
+import uuid
+from unittest import mock
+
+from apps.triggers.polling import poller, services, store
+from apps.triggers.polling.reading import prime
+from apps.triggers.polling.reporting import conclude
+from apps.triggers.polling.seen import SeenSet
+from apps.triggers.polling.store import Overtaken, State
+from tests.apps.triggers.polling.sources import fired
+from tests.factories import ZapFactory
+from zapcore.flow.plan import Trigger
+
+
+class Crash(BaseException):
+    pass
+
+
+class InMemory:
+    def __init__(self, rows):
+        self.rows = rows
+        self.packed = prime(rows.feed()).seen.pack()
+        blank = State._make([None] * len(State._fields))
+        self.state = blank._replace(zap_id=uuid.uuid4(), revision=0, walking=False)
+        self.staged = []
+        self.runs = []
+        self.held = False
+        self.crashes = False
+
+    def poll(self, crashes=False):
+        state, self.crashes = self.state, crashes
+        with mock.patch.object(poller, "store", self):
+            polled = poller.poll(state, self.rows.feed(state))
+        if polled.checkpoint and self.state.revision == state.revision and not crashes:
+            self.state = self.state._replace(**polled.checkpoint._asdict())
+        return polled
+
+    def fired(self):
+        return self.runs
+
+    def read_walk(self, state):
+        return SeenSet.unpack(self.packed), [record for record, _ in self.staged]
+
+    def read_staged_items(self, state, skip):
+        return {key: item for _, found in self.staged[skip:] for key, item in found.items()}
+
+    def stage_pages(self, state, pages):
+        self._swap(state, store.Checkpoint(None), walking=True)
+        self.staged += pages
+
+    def abandon_walk(self, state, cursor):
+        self._swap(state, store.Checkpoint(cursor))
+
+    def commit_walk(self, state, seen, checkpoint, new, doubt):
+        if self.crashes:
+            raise Crash
+        self._swap(state, checkpoint)
+        self.packed, self.held = seen.pack(), doubt
+        self.runs += [json.loads(item.event)["id"] for item in new]
+        return len(new)
+
+    def _swap(self, state, checkpoint, walking=False):
+        if state.revision != self.state.revision:
+            raise Overtaken
+        self.state = state._replace(
+            revision=state.revision + 1, walking=walking, **checkpoint._asdict()
+        )
+        self.staged = self.staged if walking else []
+
+
+class InPostgres:
+    def __init__(self, rows):
+        self.rows = rows
+        self.zap = ZapFactory()
+        trigger = Trigger(
+            app="http", event="poll", connection_id=None, input={}, interval=None, reconcile=None
+        )
+        with mock.patch.object(services, "open_feed", return_value=rows.feed()):
+            services.prepare_polling(self.zap, trigger)()
+
+    def poll(self, crashes=False):
+        """A crash comes after the runs are written and before they commit, or before the report."""
+        admit = store.admit
+
+        def admit_and_crash(arrival):
+            admit(arrival)
+            raise Crash
+
+        state = store.read_state(self.zap.pk)
+        with mock.patch.object(store, "admit", admit_and_crash if crashes else admit):
+            polled = poller.poll(state, self.rows.feed(state))
+        if not crashes:
+            store.record([conclude(state._replace(failures=0), polled, now=0.0)])
+        return polled
+
+    def fired(self):
+        return fired(self.zap)

@@ -1,0 +1,89 @@
+"""URL-encoded forms and queries, whose names may nest: `user[name]=Ann&tags[]=a&tags[]=b`."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+from zapcore.errors import TooLarge
+from zapcore.formats.charsets import decode
+from zapcore.runtime.limits import JSON_DEPTH, Limit
+from zapcore.runtime.timeslice import Timeslice, in_pieces, politely
+
+FORM_FIELDS = Limit("ZAPCORE_MAX_FORM_FIELDS", 10_000)
+
+# It ends before a %, or two bytes past one, and so never within an escape.
+_WHOLE_ESCAPES = re.compile(rb".{1,16000}[^%]{0,2}", re.DOTALL)
+_NESTED_NAME = re.compile(r"([^\[\]]+)((?>(?:\[[^\[\]]+\])*))(\[\])?")
+
+
+def parse_form(content: bytes, charset: str | None = None) -> dict[str, Any]:
+    # Space that belongs to a value is escaped, so bare space at the end came from a file.
+    pairs = form_pairs(content.removeprefix(BOM_UTF8).rstrip())
+    return gather((decode(name, charset), decode(value, charset)) for name, value in pairs)
+
+
+def form_pairs(content: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """As `parse_qsl` gives them, which would hold the process for seconds over a long form."""
+    check_field_count(content.count(b"&") + 1)
+    for field in politely(content.replace(b"+", b" ").split(b"&")):
+        if field:
+            name, _, value = field.partition(b"=")
+            yield unquote(name), unquote(value)
+
+
+def unquote(quoted: bytes) -> bytes:
+    return b"".join(map(unquote_to_bytes, in_pieces(quoted, _WHOLE_ESCAPES)))
+
+
+def check_field_count(count: int) -> None:
+    if count > FORM_FIELDS:
+        raise TooLarge(f"The form is past {FORM_FIELDS.describe('fields')}.")
+
+
+class _Group(dict[str, Any]):
+    """An object that bracketed names made, unlike a file's value, which is also a dict."""
+
+
+def gather(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated name, or one that ends in [], gives a list. Names that clash stay as written."""
+    by_name: dict[str, list[Any]] = {}
+    for name, value in pairs:
+        by_name.setdefault(name, []).append(value)
+    fields: dict[str, Any] = {}
+    timeslice = Timeslice()
+    for name, values in by_name.items():
+        value = values if len(values) > 1 or name.endswith("[]") else values[0]
+        path = _path(name)
+        timeslice.make_way()
+        clashes = path[0] != name and path[0] in by_name
+        if clashes or not _place(fields, path, value):
+            fields[name] = value
+    return {name: _settle(value, timeslice) for name, value in fields.items()}
+
+
+def _path(name: str) -> list[str]:
+    if not name.endswith("]") or not (match := _NESTED_NAME.fullmatch(name)):
+        return [name]
+    if name.count("[") >= JSON_DEPTH:
+        raise TooLarge(f"A field's name is nested past {JSON_DEPTH.describe('levels')}.")
+    return [match[1], *match[2][1:-1].split("][")] if match[2] else [match[1]]
+
+
+def _place(group: dict[str, Any], path: list[str], value: Any) -> bool:
+    for key in path[:-1]:
+        group = group.setdefault(key, _Group())
+        if not isinstance(group, _Group):
+            return False
+    return group.setdefault(path[-1], value) is value
+
+
+def _settle(value: Any, timeslice: Timeslice) -> Any:
+    """A group whose keys count from 0 is a list."""
+    if not isinstance(value, _Group):
+        return value
+    timeslice.make_way()
+    if all(str(index) in value for index in range(len(value))):
+        return [_settle(value[str(index)], timeslice) for index in range(len(value))]
+    return {key: _settle(inner, timeslice) for key, inner in value.items()}

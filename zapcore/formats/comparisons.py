@@ -1,0 +1,216 @@
+"""What is equal and what comes first: one answer for conditions, functions and paths' filters."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from zapcore.formats.currencies import could_be_one_unit
+from zapcore.formats.numbers import (
+    NUMBER_TYPES,
+    AmbiguousNumber,
+    Amount,
+    NotANumber,
+    check_one_unit,
+    read_amount,
+    read_amounts,
+)
+from zapcore.formats.times import parse_time
+from zapcore.formats.values import MISSING, as_text, as_truth, is_blank, is_empty, show
+from zapcore.formats.written_times import MAY_BE_A_TIME, AmbiguousTime, read_time_of_day
+
+# Codes, phone numbers and hashes: as numbers, they would lose what tells them apart.
+_IDENTIFIER = re.compile(r"\s*(?:\+|0[0-9]|[0-9]+[eE][0-9])")
+_VERSION = re.compile(r"[0-9]+\.[0-9]*[1-9]0*")
+_LONG_VERSION = re.compile(r"[0-9]+(?:\.(?:0|[1-9][0-9]?)){2}")
+_INSTANT = re.compile(r"[0-9]{4}-..-..[T ]..:..[0-9:.]* ?(?:Z|[-+][0-9:]+)")
+_DIGIT = re.compile(r"\d")
+_MAY_BE_AN_AMOUNT = re.compile(r"\s*+(?![a-z]{3})\D{0,10}+\d")  # a quick test, for long lists
+
+
+def equal(left: Any, right: Any, *, any_case: bool = False) -> bool:
+    """Raises ValueError if the answer depends on how a number is read."""
+    if left is MISSING or right is MISSING:
+        return left is None or right is None
+    if type(left) is type(right):
+        if isinstance(left, str):
+            return left == right or _equal_texts(left, right, any_case)
+        if isinstance(left, list):
+            return len(left) == len(right) and all(map(equal, left, right, strict=False))
+        if isinstance(left, dict):
+            return left.keys() == right.keys() and all(equal(left[k], right[k]) for k in left)
+        return bool(left == right)
+    if type(left) in NUMBER_TYPES or type(right) in NUMBER_TYPES:
+        return _equal_amounts(left, right)
+    if {type(left), type(right)} == {bool, str}:  # forms and queries have only text
+        return as_truth(left) is as_truth(right)
+    return False
+
+
+def find_equal(value: Any, choices: Iterable[Any], *, any_case: bool = False) -> Any:
+    """The first choice that equals the value, or MISSING. A doubt counts only if none does."""
+    doubt = None
+    for choice in choices:
+        try:
+            if equal(choice, value, any_case=any_case):
+                return choice
+        except ValueError as error:
+            doubt = error
+    if doubt:
+        raise doubt
+    return MISSING
+
+
+def likeness(value: Any) -> Hashable:
+    """The same for equal texts or numbers, so that a list need not be compared pair by pair."""
+    if type(value) is int:
+        return value
+    if isinstance(value, str) and (_IDENTIFIER.match(value) or not _DIGIT.search(value)):
+        return _composed(value)
+    with suppress(ValueError):
+        if amount := read_amount(value):
+            return amount.number
+    return (_instant(value) or _composed(value)) if isinstance(value, str) else str(value)
+
+
+def numbers_to_compare(left: Any, right: Any) -> tuple[Decimal, Decimal]:
+    """Raises ValueError unless both are numbers, of one unit."""
+    first, second = read_amount(left), read_amount(right)
+    if first is None or second is None:
+        raise NotANumber(left if first is None else right)
+    for value, amount, other in ((left, first, second), (right, second, first)):
+        if other.mark == "," and not amount.mark and isinstance(value, str) and "." in value:
+            raise AmbiguousNumber(value, "to_number")
+    if first.unit or second.unit:
+        check_one_unit([first, second])
+    return first.number, second.number
+
+
+def sort_keys(values: Sequence[Any], decimal: str | None, order: str | None) -> list[Any]:
+    """Numbers come first, then times, then text in any case, then what is empty."""
+    amounts = read_amounts(values, decimal, "sort")
+    texts = {
+        value
+        for value, amount in zip(values, amounts, strict=True)
+        if not amount and isinstance(value, str) and MAY_BE_A_TIME.match(value)
+    }
+    times = _read_times(texts, order)
+
+    def key(value: Any, amount: Amount | None) -> tuple[int, Any]:
+        if amount:
+            return 0, amount.number
+        if isinstance(value, str) and value in texts:
+            if value in times:
+                return 1, times[value]
+            if ":" in value and (clock := read_time_of_day(value)) is not None:
+                return 2, clock
+        if is_empty(value) or is_blank(value):
+            return 4, ""
+        text = folded(as_text(value))  # É goes among the Es, not after Z
+        return 3, text if text.isascii() else unicodedata.normalize("NFD", text)
+
+    return list(map(key, values, amounts, strict=True))
+
+
+def time_in(text: str, order: str | None = None) -> datetime | None:
+    """None for text that is no time. Raises AmbiguousTime for one that could be either of two."""
+    if not MAY_BE_A_TIME.match(text):
+        return None
+    try:
+        return parse_time(text, order=order).astimezone(UTC)
+    except AmbiguousTime:
+        if _LONG_VERSION.fullmatch(text):
+            return None
+        raise
+    except ValueError:
+        return None
+
+
+def folded(text: str) -> str:
+    return _composed(text.casefold())
+
+
+def _composed(text: str) -> str:
+    """An accent can be part of its letter or follow it, and both look the same."""
+    # Normalising a long run of accents is quadratic.
+    return text if text.isascii() or len(text) > 2000 else unicodedata.normalize("NFC", text)
+
+
+def _read_times(texts: set[str], order: str | None) -> dict[str, datetime]:
+    """In a column, 31/01/2027 shows how to read 01/02/2027."""
+    times, unclear = {}, []
+    for text in texts:
+        try:
+            if moment := time_in(text, order):
+                times[text] = moment
+        except AmbiguousTime as error:
+            unclear.append((text, str(error)))
+    if not unclear:
+        return times
+    if order is None:
+        dates = [*times, *(text for text, _ in unclear)]
+        fitting = [each for each in ("dmy", "mdy") if all(time_in(text, each) for text in dates)]
+        if len(fitting) == 1:
+            return _read_times(set(dates), fitting[0])
+    raise ValueError(re.sub(r"parse_date\(", "sort(date_order=", min(unclear)[1]))
+
+
+def _equal_texts(left: str, right: str, any_case: bool) -> bool:
+    if not (left.isascii() and right.isascii()):
+        spelling = folded if any_case else _composed
+        if spelling(left) == spelling(right):
+            return True
+    elif any_case and left.lower() == right.lower():
+        return True
+    elif left.isdigit() and right.isdigit():
+        return False
+    if not (_MAY_BE_AN_AMOUNT.match(left) and _MAY_BE_AN_AMOUNT.match(right)):
+        return False
+    if _IDENTIFIER.match(left) or _IDENTIFIER.match(right):
+        return False
+    if moment := _instant(left):
+        return moment == _instant(right)
+    if not _equal_amounts(left, right):
+        return False
+    if _VERSION.fullmatch(left) and _VERSION.fullmatch(right):
+        raise ValueError(
+            f"{show(left)} and {show(right)} are one number, but two versions or codes. "
+            'Use to_number on one of them, or prepend("v") on both.'
+        )
+    return True
+
+
+def _equal_amounts(left: Any, right: Any) -> bool:
+    if not (firsts := _readings(left)):
+        return False
+    seconds = _readings(right)
+    answers = {
+        first.number == second.number
+        and could_be_one_unit([first.unit, second.unit])
+        and (not first.number or (first.unit == "%") == (second.unit == "%"))
+        for first in firsts
+        for second in seconds
+    }
+    if len(answers) > 1:
+        raise AmbiguousNumber(left if len(firsts) > 1 else right, "to_number")
+    return True in answers
+
+
+def _readings(value: Any) -> list[Amount]:
+    try:
+        readings = [read_amount(value)]
+    except AmbiguousNumber:
+        readings = [read_amount(value, "."), read_amount(value, ",")]
+    except ValueError:  # too long to be a number
+        readings = []
+    return [amount for amount in readings if amount]
+
+
+def _instant(text: str) -> datetime | None:
+    with suppress(ValueError):
+        if _INSTANT.fullmatch(text):
+            return parse_time(text)
+    return None

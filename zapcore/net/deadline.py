@@ -1,0 +1,47 @@
+"""A limit on the whole of a call. A socket's timeout would start again with every byte."""
+
+from types import TracebackType
+from typing import Self
+
+from gevent import get_hub, getcurrent
+
+from zapcore.net.http.messages import CallFailed
+from zapcore.runtime.limits import CALL_SECONDS
+
+
+class _Expired(BaseException):
+    """Not an Exception, so that no library on the way up mistakes it for its own."""
+
+
+class Deadline:
+    """Ends the block with CallFailed after `seconds`. Set `sent` once the app may have acted."""
+
+    __slots__ = ("_host", "_seconds", "_timer", "sent")
+
+    def __init__(self, host: str, seconds: float = CALL_SECONDS) -> None:
+        self._host = host
+        self._seconds = seconds
+        self._timer = get_hub().loop.timer(seconds)
+        self.sent = False
+
+    def __enter__(self) -> Self:
+        self._timer.start(getcurrent().throw, _Expired, self, update=True)
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._timer.stop()
+        self._timer.close()
+        if isinstance(error, _Expired) and error.args[0] is self:
+            allowed = f"{self._seconds:g} seconds"
+            if self._seconds == CALL_SECONDS:
+                allowed = CALL_SECONDS.describe("seconds")
+            fate = "It may have received the request." if self.sent else "Nothing was sent."
+            raise CallFailed(
+                f"The call to {self._host} timed out after {allowed}. {fate}",
+                maybe_received=self.sent,
+            ) from None

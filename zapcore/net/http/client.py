@@ -1,0 +1,74 @@
+"""Sends a request and follows its redirects, all under one deadline."""
+
+import time
+from collections.abc import Callable
+
+from zapcore.net.deadline import Deadline
+from zapcore.net.http import redirects
+from zapcore.net.http.connection import PoolKey
+from zapcore.net.http.messages import CallError, CallRefused, Reply, Request
+from zapcore.net.http.pool import pool
+from zapcore.net.http.urls import Address, parse_address
+from zapcore.runtime.limits import CALL_SECONDS
+
+
+def send(
+    request: Request,
+    *,
+    account_id: int,
+    ca_cert: str | None = None,
+    seconds: float = CALL_SECONDS,
+    follow_redirects: bool = True,
+    allows_redirect: Callable[[str], bool] | None = None,
+    address: Address | None = None,
+    before_sending: Callable[[], None] | None = None,
+) -> Reply:
+    """Make the call once. Any status is a Reply; having none raises CallFailed or CallRefused.
+
+    `ca_cert` is trusted for the URL's own origin only. `address` is the parsed URL, if the caller
+    has it. `before_sending` runs once the connection is open, and may wait, or raise to stop.
+    """
+    address = address or parse_address(request.url)
+    home, first = address.origin, request
+    with Deadline(home.authority, seconds) as deadline:
+        cookies = None
+        try:
+            for _ in range(redirects.MAX_REDIRECTS + 1):
+                key = PoolKey(address.origin, ca_cert if address.origin == home else None)
+                sent = cookies.added_to(request, address) if cookies else request
+                reply = _exchange(key, sent, address, account_id, deadline, before_sending)
+                redirected = reply.status in redirects.STATUSES and "location" in reply.headers
+                if not (redirected and follow_redirects):
+                    redirects.check_result(first, request, reply)
+                    return reply
+                cookies = cookies or redirects.Cookies()
+                cookies.keep(reply, address)
+                request, address = redirects.follow(request, address, reply)
+                if allows_redirect and not allows_redirect(request.url):
+                    raise CallRefused(f"{address.origin} is not one of the app's hosts.")
+            raise CallRefused(
+                f"{home.authority} redirected more than {redirects.MAX_REDIRECTS} times."
+            )
+        except CallError as error:
+            if deadline.sent and not error.maybe_received:
+                message_after = f"{home.authority} received the request and redirected it. {error}"
+                raise type(error)(message_after, maybe_received=True) from None
+            raise
+
+
+def _exchange(
+    key: PoolKey,
+    request: Request,
+    address: Address,
+    account_id: int,
+    deadline: Deadline,
+    before_sending: Callable[[], None] | None,
+) -> Reply:
+    connection = pool.take(key, is_read=request.method in ("GET", "HEAD"), now=time.monotonic())
+    try:
+        reply = connection.exchange(request, address, account_id, deadline, before_sending)
+    except BaseException:
+        connection.close()
+        raise
+    pool.give_back(connection, reply.headers.get("keep-alive", ""), now=time.monotonic())
+    return reply

@@ -1,0 +1,260 @@
+"""One keep-alive connection, on libcurl.
+
+Each has a multi handle of its own, driven by the calling greenlet. So libcurl's callbacks can wait:
+for a vetted socket, for a rate limit's slot once the handshake is over, and for room in memory.
+"""
+
+import socket
+import time
+from collections.abc import Callable
+from contextlib import closing
+from select import POLLIN, POLLRDHUP
+from typing import Any, NamedTuple
+
+import gevent
+import pycurl
+from gevent.monkey import get_original
+
+from zapcore.net.deadline import Deadline
+from zapcore.net.http.authorities import authorities_path
+from zapcore.net.http.headers import header_lines
+from zapcore.net.http.messages import CallError, CallFailed, Reply, Request
+from zapcore.net.http.proxy import URL_SETTING, Proxy, proxy_for
+from zapcore.net.http.receiving import Receiver, headers_too_large
+from zapcore.net.http.urls import Address, Origin
+from zapcore.net.sockets import connect, connect_to_proxy, vet_for_proxy
+from zapcore.net.tls import handshake_failed, tls_context, untrusted
+
+_EXPECT_BODY = frozenset({"POST", "PUT", "PATCH"})
+_KEPT_BODY_BYTES = 64 * 1024
+_LONG_WAIT = 0.01  # seconds
+_ALREADY_CONNECTED = 2  # CURL_SOCKOPT_ALREADY_CONNECTED
+_TOO_LARGE = 100  # CURLE_TOO_LARGE
+_FAULTS = {
+    pycurl.E_GOT_NOTHING: "closed the connection without a reply",
+    pycurl.E_PARTIAL_FILE: "closed the connection partway through its reply",
+    pycurl.E_UNSUPPORTED_PROTOCOL: "sent a reply that is not valid HTTP",
+    pycurl.E_FTP_WEIRD_SERVER_REPLY: "sent a reply that is not valid HTTP",
+}
+
+_poll = get_original("select", "poll")
+# Resuming a TLS session saves most of a handshake. libcurl keeps them apart by origin and trust.
+_sessions = pycurl.CurlShare()
+_sessions.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_SSL_SESSION)
+
+
+class PoolKey(NamedTuple):
+    origin: Origin
+    ca_cert: str | None
+
+
+class Connection:
+    def __init__(self, key: PoolKey) -> None:
+        self.key = key
+        self.idle_since = 0.0
+        self.keep_alive = ""  # the server's header of that name
+        self._proxy = proxy_for(key.origin)
+        self._easy = _configure(key, self._proxy)
+        self._multi = pycurl.CurlMulti()
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
+        self._easy.setopt(pycurl.OPENSOCKETFUNCTION, self._guarded(self._open, pycurl.SOCKET_BAD))
+        self._easy.setopt(pycurl.SOCKOPTFUNCTION, self._adopt)
+        self._easy.setopt(
+            pycurl.PREREQFUNCTION, self._guarded(self._begin, pycurl.PREREQFUNC_ABORT)
+        )
+        self._easy.setopt(pycurl.HEADERFUNCTION, self._guarded(self._take_header, 0))
+        self._easy.setopt(pycurl.WRITEFUNCTION, self._guarded(self._take_body, 0))
+        self._lent: socket.socket | None = None  # libcurl works on a copy
+        self._fd, self._events = -1, 0
+        self._error: BaseException | None = None
+        self._sends = 0
+        self.is_open = False
+
+    def exchange(
+        self,
+        request: Request,
+        address: Address,
+        account_id: int,
+        deadline: Deadline,
+        before_sending: Callable[[], object] | None,
+    ) -> Reply:
+        self._describe(request, address)
+        self._account_id, self._before_sending = account_id, before_sending
+        self._deadline, was_sent = deadline, deadline.sent
+        self._may_resend = self.is_open and request.method in ("GET", "HEAD")
+        self._sends, self.is_open = 0, False
+        self._receiver = receiver = Receiver(account_id, request)
+        try:
+            if failure := self._perform():
+                raise self._failure(*failure)
+            reply = receiver.reply(self._easy.getinfo(pycurl.RESPONSE_CODE), self.key.origin)
+        finally:
+            receiver.release()
+            del self._receiver, self._before_sending, self._deadline
+        if self._proxy and reply.status == 407:
+            deadline.sent = was_sent
+            raise CallFailed(f"The proxy refused our sign-in. See {URL_SETTING}.")
+        if len(request.body or b"") > _KEPT_BODY_BYTES:
+            self._easy.setopt(pycurl.POSTFIELDS, b"")
+        self.is_open = self._fd >= 0
+        return reply
+
+    def is_quiet(self) -> bool:
+        """False if the server has closed the connection, or sent what nobody asked for."""
+        return not self._shows(POLLIN)
+
+    def _shows(self, event: int) -> bool:
+        poller = _poll()
+        poller.register(self._fd, event)
+        return bool(poller.poll(0))
+
+    def close(self) -> None:
+        self.is_open = False
+        self._easy.close()
+        self._multi.close()
+        # They hold our methods, and the collector would be slow to find the cycle.
+        del self._easy, self._multi
+
+    def _describe(self, request: Request, address: Address) -> None:
+        set_option, method = self._easy.setopt, request.method
+        set_option(pycurl.HTTPHEADER, header_lines(request, address))
+        set_option(pycurl.URL, f"{address.origin}{address.target}")
+        set_option(pycurl.NOBODY, method == "HEAD")
+        if method != "HEAD" and (request.body or method in _EXPECT_BODY):
+            set_option(pycurl.POSTFIELDS, request.body or b"")
+        elif method != "HEAD":
+            set_option(pycurl.HTTPGET, True)
+        set_option(pycurl.CUSTOMREQUEST, method)
+
+    def _perform(self) -> tuple[int, str] | None:
+        multi, hub = self._multi, gevent.get_hub()
+        multi.add_handle(self._easy)
+        try:
+            running = multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)[1]
+            while running:
+                self._drop_lent()
+                if multi.timeout() == 0 or not self._events:
+                    gevent.sleep(0)
+                    running = multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)[1]
+                else:
+                    with closing(hub.loop.io(self._fd, self._events)) as watcher:
+                        hub.wait(watcher)
+                    running = multi.socket_action(self._fd, 0)[1]
+            failures = multi.info_read()[2]
+            self._fd = self._easy.getinfo(pycurl.ACTIVESOCKET)
+        finally:
+            multi.remove_handle(self._easy)
+            self._drop_lent()
+        error, self._error = self._error, None
+        if error:
+            raise error
+        return failures[0][1:] if failures else None
+
+    def _watch(self, events: int, fd: int, *_: object) -> None:
+        """libcurl's POLL_IN and POLL_OUT are gevent's READ and WRITE."""
+        if events != pycurl.POLL_REMOVE:
+            self._fd, self._events = fd, events
+        elif fd == self._fd:
+            self._events = 0
+
+    def _guarded(self, callback: Callable[..., Any], abort: int) -> Callable[..., Any]:
+        """An exception, such as the deadline's, cannot pass through libcurl."""
+
+        def guarded(*arguments: Any) -> Any:
+            if self._error is None:
+                try:
+                    return callback(*arguments)
+                except BaseException as error:
+                    self._error = error
+            return abort
+
+        return guarded
+
+    def _open(self, *_: object) -> socket.socket:
+        if self._sends and not self._may_resend:
+            raise self._broken(_FAULTS[pycurl.E_GOT_NOTHING])
+        self._drop_lent()
+        origin = self.key.origin
+        if self._proxy:
+            vet_for_proxy(origin.host, origin.port, self._account_id)
+            self._lent = connect_to_proxy(self._proxy.host, self._proxy.port)
+        else:
+            self._lent = connect(origin.host, origin.port, self._account_id)
+        return self._lent
+
+    def _drop_lent(self) -> None:
+        if self._lent:
+            self._lent.close()
+            self._lent = None
+
+    def _adopt(self, fd: int, _purpose: int) -> int:
+        self._fd = fd
+        return _ALREADY_CONNECTED
+
+    def _begin(self, *_: object) -> int:
+        """libcurl would send anything again when a reused connection dies before any reply."""
+        if self._sends and not self._may_resend:
+            raise self._broken(_FAULTS[pycurl.E_GOT_NOTHING])
+        if self._before_sending and not self._deadline.sent:
+            began = time.monotonic()
+            self._before_sending()
+            if time.monotonic() - began > _LONG_WAIT and self._shows(POLLRDHUP):
+                host = self.key.origin.authority
+                raise CallFailed(f"{host} closed the connection early, so nothing was sent.")
+        self._deadline.sent = True
+        self._sends += 1
+        return pycurl.PREREQFUNC_OK
+
+    def _take_header(self, line: bytes) -> None:
+        if self._sends:  # else it is the proxy's
+            self._receiver.take_header(line)
+
+    def _take_body(self, piece: bytes) -> None:
+        self._receiver.take_body(piece)
+
+    def _broken(self, fault: str) -> CallFailed:
+        message = f"{self.key.origin.authority} {fault}. It may have received the request."
+        return CallFailed(message, maybe_received=True)
+
+    def _failure(self, code: int, words: str) -> CallError:
+        origin = self.key.origin
+        if self._sends:
+            if code == _TOO_LARGE:
+                return headers_too_large()
+            return self._broken(_FAULTS.get(code, "dropped the connection"))
+        if code == pycurl.E_PEER_FAILED_VERIFICATION:
+            return untrusted(origin, words)
+        if self._proxy and code != pycurl.E_SSL_CONNECT_ERROR:
+            return CallFailed(
+                f"The proxy did not connect to {origin.authority} ({words}), so nothing was sent."
+            )
+        if origin.scheme == "https":
+            return handshake_failed(origin)
+        return CallFailed(f"Could not call {origin.authority} ({words}), so nothing was sent.")
+
+
+def _configure(key: PoolKey, proxy: Proxy | None) -> pycurl.Curl:
+    easy = pycurl.Curl()
+    options: dict[int, Any] = {
+        pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+        pycurl.NOSIGNAL: True,
+        pycurl.PATH_AS_IS: True,
+        pycurl.HTTP_CONTENT_DECODING: False,
+        pycurl.BUFFERSIZE: 64 * 1024,
+        pycurl.PROXY: proxy.url if proxy else "",  # and so the environment's is ignored
+        pycurl.NOPROXY: "",
+        # libcurl neither looks up nor dials: `_open` hands it a connected socket.
+        pycurl.RESOLVE: [f"*:{(proxy or key.origin).port}:127.0.0.1"],
+    }
+    if proxy and proxy.url.startswith("https"):
+        options |= {pycurl.PROXY_CAINFO: None, pycurl.PROXY_CAPATH: authorities_path()}
+    if key.origin.scheme == "https":
+        options |= {pycurl.SHARE: _sessions, pycurl.CAINFO: None, pycurl.CAPATH: None}
+        if key.ca_cert:
+            tls_context(key.ca_cert)  # which refuses one that is not a certificate
+            options[pycurl.CAINFO_BLOB] = key.ca_cert.encode()
+        else:
+            options[pycurl.CAPATH] = authorities_path()
+    for option, value in options.items():
+        easy.setopt(option, value)
+    return easy

@@ -1,0 +1,60 @@
+"""Encrypts a connected socket for a protocol that libcurl does not speak for us."""
+
+import socket
+import ssl
+from functools import lru_cache
+
+import certifi
+
+from zapcore.net.http.messages import CallFailed, CallRefused
+from zapcore.net.http.urls import Origin
+
+
+def encrypt(sock: socket.socket, origin: Origin, ca_cert: str | None) -> ssl.SSLSocket:
+    """Takes the socket over, and closes it on any fault. Use it under a `Deadline`."""
+    with sock:
+        context = tls_context(ca_cert)
+        secure = context.wrap_socket(
+            sock, server_hostname=origin.host.rstrip("."), do_handshake_on_connect=False
+        )
+    try:
+        secure.do_handshake()
+    except BaseException as error:
+        secure.close()
+        if not isinstance(error, OSError):
+            raise
+        if isinstance(error, ssl.SSLCertVerificationError):
+            raise untrusted(origin, error.verify_message) from None
+        raise handshake_failed(origin) from None
+    return secure
+
+
+def untrusted(origin: Origin, reason: str) -> CallFailed:
+    return CallFailed(
+        f"The certificate of {origin.authority} is not trusted ({reason.rstrip('.')}), so nothing "
+        "was sent. For a private authority, give the connection a ca_cert."
+    )
+
+
+def handshake_failed(origin: Origin) -> CallFailed:
+    return CallFailed(
+        f"The TLS handshake with {origin.authority} failed, so nothing was sent. "
+        "Check that it expects TLS on that port."
+    )
+
+
+@lru_cache(maxsize=256)
+def tls_context(ca_cert: str | None) -> ssl.SSLContext:
+    """Trusts `ca_cert` (PEM) alone, or else the public authorities and the system's."""
+    # The default context would refuse an authority made by a plain `openssl req -x509`.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if ca_cert is None:
+        context.load_verify_locations(certifi.where())
+        context.load_default_certs()
+        return context
+    try:
+        context.load_verify_locations(cadata=ca_cert)
+    except ssl.SSLError, ValueError, TypeError:
+        raise CallRefused("The connection's ca_cert is not a PEM certificate.") from None
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context

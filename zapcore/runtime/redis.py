@@ -1,0 +1,72 @@
+"""Redis holds hints only. Every caller must carry on when it raises RedisError."""
+
+from functools import cache, cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import redis
+from django.conf import settings
+from redis.backoff import NoBackoff
+from redis.commands.core import Script as RegisteredScript
+from redis.retry import Retry
+
+from zapcore.runtime.batching import Batcher
+
+Command = tuple[bytes | str | int, ...]
+
+# Blocking reads must ask for less than this.
+TIMEOUT_SECONDS = 2
+
+
+@cache
+def client() -> redis.Redis:
+    return redis.Redis.from_url(
+        settings.REDIS_URL,
+        socket_timeout=TIMEOUT_SECONDS,
+        socket_connect_timeout=TIMEOUT_SECONDS,
+        max_connections=2000,
+        retry=Retry(NoBackoff(), 0),  # our scripts are not safe to send twice
+    )
+
+
+def send_together(*commands: Command, size: int = 0) -> list[Any]:
+    """Their replies. The commands of all who call at the same time share one round trip."""
+    return _together.submit(commands, size)
+
+
+def post_together(*commands: Command) -> None:
+    """Does not wait, nor learn of a failure. Whatever is sent together later comes after them."""
+    _together.post(commands)
+
+
+def _send_all(groups: list[tuple[Command, ...]]) -> list[list[Any] | Exception]:
+    pipeline = client().pipeline()
+    for commands in groups:
+        for command in commands:
+            pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
+    replies = iter(pipeline.execute(raise_on_error=False))
+    each = [list(islice(replies, len(commands))) for commands in groups]
+    return [next((reply for reply in own if isinstance(reply, Exception)), own) for own in each]
+
+
+# DataError comes before anything is sent.
+_together: Batcher[tuple[Command, ...], list[Any]] = Batcher(_send_all, isolate=(redis.DataError,))
+
+
+class Script:
+    """A Lua file. It takes its keys from ARGV, since it finds some of them as it runs."""
+
+    def __init__(self, path: Path) -> None:
+        self._source = path.read_text()
+
+    @cached_property
+    def _registered(self) -> RegisteredScript:
+        return client().register_script(self._source)
+
+    def __call__(self, *args: bytes | str | float) -> Any:
+        return self._registered(args=args)
+
+    def together(self, *args: bytes | str | int) -> Any:
+        """For a short script that many greenlets call at once."""
+        return send_together(("EVAL", self._source, 0, *args))[0]

@@ -1,7 +1,0 @@
-"""Webhook signatures: a scheme is data, and one function checks a delivery against any of them."""
-
-from zapcore.signatures.known import SCHEMES
-from zapcore.signatures.scheme import Delivery, Scheme
-from zapcore.signatures.verify import BadSignature, signing_key, verify
-
-__all__ = ["SCHEMES", "BadSignature", "Delivery", "Scheme", "signing_key", "verify"]
