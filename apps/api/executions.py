@@ -14,11 +14,12 @@ from apps.api.paging import PageQuery, link_after, read_cursor
 from apps.api.views import ApiView
 from apps.runs.history.reading import RunDetail, RunSummary, get_run
 from apps.runs.history.search import LONGEST_SEARCH, RunFilter, find_runs
-from apps.runs.models import Hold, Status
+from apps.runs.models import Hold
 from apps.runs.recovery.control import cancel_run, cancel_runs_of, release_flood, release_run
 from apps.runs.recovery.replay import Replay, replay_run
 from apps.zaps.services import get_zap
 from zapcore.flow.state import Awaited
+from zapcore.flow.status import RunStatus
 
 
 class RunPage(Struct):
@@ -27,7 +28,7 @@ class RunPage(Struct):
 
 
 class WorkflowRunsQuery(PageQuery):
-    status = serializers.ChoiceField(Status.values, required=False)
+    status = serializers.ChoiceField([each.value for each in RunStatus], required=False)
     since = serializers.DateTimeField(required=False, help_text="Runs that came then or later.")
     until = serializers.DateTimeField(required=False, help_text="Runs that came before then.")
     search = serializers.CharField(

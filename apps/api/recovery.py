@@ -13,15 +13,17 @@ from apps.api.executions import ReplayRequestSerializer
 from apps.api.views import ApiView
 from apps.lifecycle.trials import Trial, try_zap
 from apps.runs.history.selection import Selection
-from apps.runs.models import FINISHED, Status
 from apps.runs.recovery.bulk_replay import PAGE_RUNS, BulkReplay, replay_runs
 from apps.runs.recovery.replay import ReplayOptions
 from apps.zaps.services import get_zap
+from zapcore.flow.status import FINISHED, RunStatus
 
 
 class BulkReplayRequestSerializer(ReplayRequestSerializer):
     workflow_id = serializers.UUIDField(required=False)
-    status = serializers.ChoiceField([each.value for each in FINISHED], default=Status.FAILED.value)
+    status = serializers.ChoiceField(
+        [each.value for each in FINISHED], default=RunStatus.FAILED.value
+    )
     failed_step = serializers.CharField(required=False)
     error = serializers.CharField(required=False, help_text="Text in the run's error.")
     since = serializers.DateTimeField(required=False, help_text="Runs that came then or later.")

@@ -19,7 +19,7 @@ from apps.runs.recovery.control import cancel_runs_of
 from apps.runs.waits import pausing
 from apps.triggers.activation import changing_trigger, check_trigger, start_trigger, stop_trigger
 from apps.triggers.polling.store import PAUSE_REASON as POLLING_REASON
-from apps.zaps.claims import Claim, claim_zap
+from apps.zaps.claims import ClaimedZap, claim_zap
 from apps.zaps.models import Status, Zap
 from apps.zaps.plans import load_plan, plan_if_valid
 from apps.zaps.services import get_zap, lock_zap, save_change, set_pause_reasons
@@ -73,7 +73,7 @@ def _require_key_unneeded(zap: Zap, checked: Checked) -> None:
         require_uncalled(zap, by_id_too=False)
 
 
-def _edit_live(claim: Claim, checked: Checked) -> None:
+def _edit_live(claim: ClaimedZap, checked: Checked) -> None:
     old_plan = plan_if_valid(claim.zap.version_id)
     old, new = old_plan.trigger if old_plan else None, checked.plan.trigger
     release_connection()
@@ -121,7 +121,7 @@ def turn_on(*, actor: Actor, zap_id: UUID) -> Zap:
             raise
 
 
-def _mark_on(claim: Claim) -> Zap:
+def _mark_on(claim: ClaimedZap) -> Zap:
     plan = load_plan(claim.zap.version_id)
     try:
         with claim.locked() as zap:
@@ -163,7 +163,7 @@ def turn_off(*, actor: Actor, zap_id: UUID) -> Zap:
         return turn_off_claimed(claim)
 
 
-def turn_off_claimed(claim: Claim) -> Zap:
+def turn_off_claimed(claim: ClaimedZap) -> Zap:
     with claim.locked() as zap:
         if zap.status != Status.OFF:
             zap.status, zap.pause_reasons = Status.OFF, []

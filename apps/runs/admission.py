@@ -13,6 +13,7 @@ from apps.runs.dispatch import dispatch
 from apps.runs.events import Event as Event
 from apps.runs.events import StoredEvent, encode_event
 from apps.runs.models import DedupeKey, Intake
+from zapcore.flow.status import RunStatus
 from zapcore.ids import new_id
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.db import ROW_ERRORS, Attached, Attachments, in_transaction
@@ -116,7 +117,7 @@ def _store(offers: list[Offer]) -> list[Admission | StaleZap]:
         files=data.as_json([file for offer in offers for file in offer.files]),
         data=data.joined(),
     )
-    dispatch([row[:5] for row in rows if row[5] == "queued"])
+    dispatch([row[:5] for row in rows if row[5] == RunStatus.QUEUED])
     is_new = {row[2].int: row[1] is not None for row in rows}
     results: list[Admission | StaleZap] = []
     for offer in offers:

@@ -11,7 +11,7 @@ from apps.runs.files import RunFiles
 from apps.runs.models import RunFacts
 from apps.runs.waits.approvals import approval_url
 from zapcore.flow.plan import Plan
-from zapcore.flow.state import Ledger, StepState
+from zapcore.flow.state import RunState, StepState
 from zapcore.flow.walk import Flow
 from zapcore.formats.contents import current_files
 from zapcore.runtime import limits
@@ -53,14 +53,16 @@ def run_context(run: RunFacts, version: int, plan: Plan, event: StoredEvent) -> 
     )
 
 
-def preview(plan: Plan, ledger: Ledger, context: dict[str, Any], run: RunFacts) -> list[StepState]:
-    """Advance the ledger in memory. Returns the actions that would start, and new failures."""
-    failed = {state.name for state in ledger.states() if state.failure}
-    flow = Flow(plan, ledger, context, approval_url=partial(approval_url, run.id))
+def preview(
+    plan: Plan, run_state: RunState, context: dict[str, Any], run: RunFacts
+) -> list[StepState]:
+    """Advance the run in memory. Returns the actions that would start, and new failures."""
+    failed = {state.name for state in run_state.states() if state.failure}
+    flow = Flow(plan, run_state, context, approval_url=partial(approval_url, run.id))
     with current_files.set(RunFiles(run.account_id, run.id)):
         ready = [task.state for task in flow.advance(time.time(), limits.PARALLEL_CALLS)]
     return ready + [
         state
-        for state in ledger.states()
+        for state in run_state.states()
         if state.failure and state.failure.step_id == state.step_id and state.name not in failed
     ]

@@ -29,7 +29,7 @@ _SQL = Statements(Path(__file__).with_suffix(".sql"))
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class ClaimedZap:
     actor: Actor
     zap: Zap  # as it was once claimed
     token: UUID
@@ -45,14 +45,14 @@ class Claim:
 
 
 @contextmanager
-def claim_zap(*, actor: Actor, zap_id: UUID) -> Iterator[Claim]:
+def claim_zap(*, actor: Actor, zap_id: UUID) -> Iterator[ClaimedZap]:
     get_zap(actor=actor, zap_id=zap_id)
     actor.require(Role.EDITOR)
     token, done = uuid4(), Event()
     _acquire(zap_id, token)
     Thread(target=_keep_alive, args=(zap_id, token, done), daemon=True).start()
     try:
-        yield Claim(actor, get_zap(actor=actor, zap_id=zap_id), token)
+        yield ClaimedZap(actor, get_zap(actor=actor, zap_id=zap_id), token)
     finally:
         done.set()
         with suppress(Unavailable):  # it will lapse

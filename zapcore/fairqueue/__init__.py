@@ -30,7 +30,7 @@ class Queued(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class ClaimedRuns:
     run_ids: list[str]
     account_ids: list[int]
     more: bool  # other runs are queued, though their accounts may be at their caps
@@ -45,11 +45,15 @@ def push(accounts: Iterable[Queued]) -> None:
     _push(*args)
 
 
-def claim(worker: str, count: int, running: Mapping[int, int], most_per_account: int) -> Claim:
+def claim(
+    worker: str, count: int, running: Mapping[int, int], most_per_account: int
+) -> ClaimedRuns:
     """Take up to `count` ids. `running` has this worker's runs per account, where changed."""
     counts = [part for pair in running.items() for part in pair]
     filled, more, ids, accounts = _claim(worker, _WORKER_SECONDS, count, most_per_account, *counts)
-    return Claim([id_.decode() for id_ in ids], accounts, more=bool(more), needs_filling=not filled)
+    return ClaimedRuns(
+        [id_.decode() for id_ in ids], accounts, more=bool(more), needs_filling=not filled
+    )
 
 
 def wait_for_push(seconds: float) -> None:

@@ -1,11 +1,11 @@
-"""Keeps what mappings see in step with the ledger, for a whole run and for each loop item."""
+"""Keeps what mappings see in step with the run's state, for a whole run and for each loop item."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from zapcore.flow import transitions
 from zapcore.flow.plan import Block, Loop, steps_in_scope
-from zapcore.flow.state import Ledger, LoopPath, StepState
+from zapcore.flow.state import LoopPath, RunState, StepState
 from zapcore.mappings import MappingError
 from zapcore.runtime import limits
 
@@ -23,19 +23,19 @@ class Frame:
 
 
 class Frames:
-    __slots__ = ("_ledger", "_repeatable")
+    __slots__ = ("_repeatable", "_run_state")
 
-    def __init__(self, ledger: Ledger, *, repeatable: bool) -> None:
-        self._ledger = ledger
+    def __init__(self, run_state: RunState, *, repeatable: bool) -> None:
+        self._run_state = run_state
         self._repeatable = repeatable
 
     def enter(self, path: LoopPath, context: dict[str, Any], outer: dict[str, Any]) -> Frame:
-        states = self._ledger.at(path)
+        states = self._run_state.at(path)
         outputs = {id_: s.output for id_, s in states.items() if s.status == "completed"}
         return Frame(path, states, context | {"steps": outer | outputs})
 
     def put(self, state: StepState, frame: Frame, *, repeatable: bool = True) -> None:
-        self._ledger.put(state, repeatable=repeatable and self._repeatable)
+        self._run_state.put(state, repeatable=repeatable and self._repeatable)
         if state.status == "completed":
             frame.context["steps"][state.step_id] = state.output
 
@@ -53,16 +53,16 @@ class Frames:
                 self.put(state, frame)
 
     def check_size(self) -> None:
-        if self._ledger.count >= limits.RUN_STEPS:
+        if self._run_state.count >= limits.RUN_STEPS:
             raise MappingError(f"The run has reached {limits.RUN_STEPS.describe('steps')}.")
-        if self._ledger.size > limits.RUN_BYTES:
+        if self._run_state.size > limits.RUN_BYTES:
             raise MappingError(f"The run's data is over {limits.RUN_BYTES.describe('bytes')}.")
 
     def join_items(self, step: Loop, frame: Frame, count: int) -> list[dict[str, Any]]:
         if not frame.path:  # one read instead of one for each item; an inner loop would repeat it
-            self._ledger.load_all()
+            self._run_state.load_all()
         ids = [inner.id for inner in steps_in_scope(step.steps)]
-        scopes = (self._ledger.at((*frame.path, index)) for index in range(count))
+        scopes = (self._run_state.at((*frame.path, index)) for index in range(count))
         return [
             {i: scope[i].output for i in ids if i in scope and scope[i].status == "completed"}
             for scope in scopes

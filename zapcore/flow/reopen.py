@@ -6,67 +6,67 @@ from msgspec import UNSET
 
 from zapcore.flow import transitions
 from zapcore.flow.plan import Approval, Block, Gate, Loop, Paths, Step, all_steps, blocks_in
-from zapcore.flow.state import Ledger, LoopPath, StepState, cursor_id
+from zapcore.flow.state import LoopPath, RunState, StepState, cursor_id
 
 
 def reopen_failures(
-    block: Block, ledger: Ledger, path: LoopPath = (), *, remap: bool = False
+    block: Block, run_state: RunState, path: LoopPath = (), *, remap: bool = False
 ) -> list[tuple[Step, StepState]]:
     """Make the steps that failed the run pending again, and return them.
 
     Failures that `on_error` handled stay as they are. With `remap`, inputs are mapped anew.
     """
     reopened = []
-    scope = ledger.at(path)
+    scope = run_state.at(path)
     for step in block:
         state = scope.get(step.id)
         if state and state.status == "completed" and state.stops and isinstance(step, Gate):
             branch = step.branch_after(state.output)
-            reopened += reopen_failures(branch.steps, ledger, path, remap=remap)
+            reopened += reopen_failures(branch.steps, run_state, path, remap=remap)
         if state is None or state.failure is None or state.handled:
             continue
-        inside = reopen_failures(step.on_error or (), ledger, path, remap=remap)
+        inside = reopen_failures(step.on_error or (), run_state, path, remap=remap)
         if not inside:
-            inside = _reopen_inside(step, state, ledger, remap)
+            inside = _reopen_inside(step, state, run_state, remap)
             _reset(state, keep_input=bool(inside) or not remap)
             if inside and not isinstance(step, Approval):
                 state.status = "running"
             elif not inside:
                 inside = [(step, state)]
-            ledger.put(state)
+            run_state.put(state)
         reopened += inside
     return reopened
 
 
 def _reopen_inside(
-    step: Step, state: StepState, ledger: Ledger, remap: bool
+    step: Step, state: StepState, run_state: RunState, remap: bool
 ) -> list[tuple[Step, StepState]]:
     # A newer version may have given the id to another kind of step.
     began = state.input if isinstance(state.input, dict) else {}
     if isinstance(step, Approval):
-        return reopen_failures(step.notify, ledger, state.path, remap=remap)
+        return reopen_failures(step.notify, run_state, state.path, remap=remap)
     if isinstance(step, Paths) and "taken" in began:
         steps = tuple(inner for each in step.paths for inner in each.steps)
-        return reopen_failures(steps, ledger, state.path, remap=remap)
-    place = ledger.at(state.path).get(cursor_id(step.id))
+        return reopen_failures(steps, run_state, state.path, remap=remap)
+    place = run_state.at(state.path).get(cursor_id(step.id))
     if not (isinstance(step, Loop) and "over" in began and place and place.cursor):
         return []
     cursor = place.cursor
     cursor.open, cursor.failed, place.failure = sorted(cursor.open + cursor.failed), [], None
-    ledger.put(place)
+    run_state.put(place)
     reopened = [
         each
         for index in cursor.open
-        for each in reopen_failures(step.steps, ledger, (*state.path, index), remap=remap)
+        for each in reopen_failures(step.steps, run_state, (*state.path, index), remap=remap)
     ]
     # A loop that has begun keeps its list, even if the steps that failed are no longer in it.
     return reopened or [(step, state)]
 
 
-def reopen_from(block: Block, ledger: Ledger, step_id: str) -> list[tuple[Step, StepState]]:
+def reopen_from(block: Block, run_state: RunState, step_id: str) -> list[tuple[Step, StepState]]:
     """Make a step, and all that follows from it, run again as new calls. Returns its states."""
     again, around = _affected(block, step_id)
-    for state in ledger.states():
+    for state in run_state.states():
         id_ = state.step_id.removesuffix(cursor_id(""))
         if id_ in again:
             _reset(state, keep_input=False)
@@ -82,9 +82,9 @@ def reopen_from(block: Block, ledger: Ledger, step_id: str) -> list[tuple[Step, 
             state.status = "pending" if isinstance(around[id_], Approval) else "running"
         else:
             continue
-        ledger.put(state)
+        run_state.put(state)
     step = next(step for step in all_steps(block) if step.id == step_id)
-    return [(step, state) for state in ledger.states() if state.step_id == step_id]
+    return [(step, state) for state in run_state.states() if state.step_id == step_id]
 
 
 def _affected(block: Block, step_id: str) -> tuple[set[str], dict[str, Step | None]]:
@@ -107,24 +107,24 @@ def _affected(block: Block, step_id: str) -> tuple[set[str], dict[str, Step | No
     return again, around
 
 
-def forget_unfinished(ledger: Ledger, *, remap: bool) -> None:
+def forget_unfinished(run_state: RunState, *, remap: bool) -> None:
     """Start afresh what a cancellation cut short. Another version decides its skips again."""
-    for state in ledger.states():
+    for state in run_state.states():
         if (remap and state.status == "skipped") or state.awaits:
             if state.awaits in ("approval", "child"):
                 state.generation += 1
             _reset(state, keep_input=not remap)
-            ledger.put(state)
+            run_state.put(state)
 
 
-def override_input(state: StepState, ledger: Ledger, patch: dict[str, Any]) -> None:
+def override_input(state: StepState, run_state: RunState, patch: dict[str, Any]) -> None:
     if state.input is UNSET:
         state.override = patch
     else:
         changed = transitions.merge(state.input, patch)
         _shelve_input(state)
         transitions.set_input(state, changed)
-    ledger.put(state)
+    run_state.put(state)
 
 
 def _reset(state: StepState, *, keep_input: bool) -> None:

@@ -13,7 +13,7 @@ from zapcore.net.redaction_mark import as_prose
 LoopPath = tuple[int, ...]
 Key = tuple[LoopPath, str]
 
-Status = Literal["pending", "running", "waiting", "completed", "failed", "skipped"]
+StepStatus = Literal["pending", "running", "waiting", "completed", "failed", "skipped"]
 Awaited = Literal["retry", "rate_limit", "connection", "delay", "approval", "child", "review"]
 
 
@@ -46,7 +46,7 @@ class Failure(Struct, omit_defaults=True):
 class StepState(Struct, omit_defaults=True):
     step_id: str
     path: LoopPath = ()
-    status: Status = "pending"
+    status: StepStatus = "pending"
     input: Any = UNSET
     output: Any = None
     failure: Failure | None = None  # of this step, or of the one inside that failed it
@@ -93,7 +93,7 @@ def split_states(lines: bytes | None) -> list[bytes]:
     return lines.split(b"\n") if lines else []
 
 
-class Ledger:
+class RunState:
     """One run's states, and the changes to them that are not stored yet.
 
     With `load`, states are read a path at a time, when first needed.

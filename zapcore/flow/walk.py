@@ -25,19 +25,19 @@ from zapcore.flow.plan import (
     Plan,
     Step,
 )
-from zapcore.flow.state import Cursor, Failure, Ledger, LoopPath, StepState, cursor_id
+from zapcore.flow.state import Cursor, Failure, LoopPath, RunState, StepState, cursor_id
 from zapcore.formats.times import format_epoch
 from zapcore.mappings import MappingError
 
 
-class Progress(Enum):
+class StepProgress(Enum):
     OPEN = "open"
     PASSED = "passed"
     STOPPED = "stopped"
 
 
-OPEN, PASSED, STOPPED = Progress.OPEN, Progress.PASSED, Progress.STOPPED
-Result = Progress | Failure
+OPEN, PASSED, STOPPED = StepProgress.OPEN, StepProgress.PASSED, StepProgress.STOPPED
+Result = StepProgress | Failure
 
 
 @dataclass(slots=True)
@@ -51,7 +51,7 @@ class Flow:
     def __init__(
         self,
         plan: Plan,
-        ledger: Ledger,
+        run_state: RunState,
         context: dict[str, Any],
         *,
         approval_url: Callable[[StepState], str],
@@ -62,7 +62,7 @@ class Flow:
         self._approval_url = approval_url
         self._between_steps = between_steps
         self._repeatable = not (plan.reads_vars or plan.reads_clock)
-        self._frames = Frames(ledger, repeatable=self._repeatable)
+        self._frames = Frames(run_state, repeatable=self._repeatable)
         self._root = self._frames.enter((), context, {})
         self._items: dict[tuple[str, LoopPath], Frame] = {}
         self._in_flight: set[int] = set()  # the identities of their states
@@ -83,7 +83,7 @@ class Flow:
         self.result = self._walk(self._plan.steps, self._root)
         return self._ready
 
-    def land(self, task: Task, *, repeatable: bool = False) -> None:
+    def record(self, task: Task, *, repeatable: bool = False) -> None:
         """Take in a task whose state the caller has changed."""
         self._in_flight.discard(id(task.state))
         self._frames.put(task.state, task.frame, repeatable=repeatable)

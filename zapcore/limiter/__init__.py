@@ -1,9 +1,9 @@
 """Paces outbound calls: token buckets in Redis, and a circuit breaker in each process."""
 
 from zapcore.limiter.breaker import Breaker
-from zapcore.limiter.ledger import SLEEP_SECONDS, Mode
-from zapcore.limiter.limiter import Limiter, NoToken, SlotMissed, Turn
+from zapcore.limiter.limiter import Limiter, NoToken, SlotMissed, TokenWait
 from zapcore.limiter.rates import Bucket, Rate, parse_rate
+from zapcore.limiter.token_buckets import SLEEP_SECONDS, Mode
 from zapcore.limiter.watchlist import Watchlist
 
 __all__ = [
@@ -15,7 +15,7 @@ __all__ = [
     "NoToken",
     "Rate",
     "SlotMissed",
-    "Turn",
+    "TokenWait",
     "Watchlist",
     "parse_rate",
 ]

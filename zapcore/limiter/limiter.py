@@ -3,18 +3,18 @@
 import time
 from collections.abc import Sequence
 
-from zapcore.limiter.ledger import (
+from zapcore.limiter.rates import Bucket
+from zapcore.limiter.token_buckets import (
     SLEEP_SECONDS,
     UNSTATED,
     Answer,
     Ask,
-    Ledger,
+    Booking,
     Mode,
     RateStore,
     Refused,
-    Status,
+    TokenBuckets,
 )
-from zapcore.limiter.rates import Bucket
 from zapcore.runtime import metrics
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.limits import CALL_SECONDS
@@ -39,12 +39,12 @@ class SlotMissed(Exception):
 
 class Limiter:
     def __init__(self, store: RateStore) -> None:
-        self.ledger = Ledger(store)
+        self.token_buckets = TokenBuckets(store)
         self._batcher = Batcher(self._settle)
 
     def _settle(self, entries: list[Ask | Refused]) -> list[tuple[Answer, float, float]]:
         asked = time.monotonic()
-        answers = self.ledger.settle(entries)
+        answers = self.token_buckets.settle(entries)
         answered = time.monotonic()
         return [(answer, asked, answered) for answer in answers]
 
@@ -62,7 +62,7 @@ class Limiter:
         return time.time() + seconds
 
 
-class Turn:
+class TokenWait:
     """One call's wait for its tokens: `book`, open the connection, `keep`, then send."""
 
     __slots__ = ("_ask", "_latest", "_limiter", "_misses", "_patience", "_slot", "crowded")
@@ -84,7 +84,7 @@ class Turn:
         give_up = began + within
         while True:
             (status, seconds), asked, answered = self._limiter.ask(self._ask)
-            if status != Status.COME_BACK:
+            if status != Booking.COME_BACK:
                 break
             self.crowded = True
             if seconds > self._patience or answered + seconds > give_up:
@@ -92,7 +92,7 @@ class Turn:
                 metrics.limiter_deferrals.pending[()] += 1
                 raise NoToken(time.time() + seconds - early)
             time.sleep(max(0, answered + seconds - time.monotonic()))
-        self.crowded |= status == Status.BOOKED_IN_CROWD
+        self.crowded |= status == Booking.BOOKED_IN_CROWD
         self._slot = answered + seconds
         metrics.limiter_wait.observe(self._slot - began)
         if seconds > _CONNECT_EARLY_SECONDS:

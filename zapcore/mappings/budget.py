@@ -21,7 +21,7 @@ class InvalidMapping(Invalid, MappingError):
     """Mappings that are written wrongly. Fields are relative to the value that was compiled."""
 
 
-class Budget:
+class MappingBudget:
     # Class defaults, so that making one costs next to nothing.
     size = 0
     work = 0
@@ -55,4 +55,4 @@ class Budget:
             self.spend(len(value) * _ELEMENT_BYTES)
 
 
-Evaluate = Callable[[Any, Budget], Any]
+Evaluate = Callable[[Any, MappingBudget], Any]

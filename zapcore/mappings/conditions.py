@@ -14,7 +14,7 @@ from zapcore.formats.numbers import NUMBER_TYPES, read_amount
 from zapcore.formats.times import parse_time
 from zapcore.formats.values import MISSING, as_text, as_truth, is_blank, is_empty, show
 from zapcore.mappings import InvalidMapping, MappingError, Reference, compile_template
-from zapcore.mappings.budget import Budget, Evaluate
+from zapcore.mappings.budget import Evaluate, MappingBudget
 from zapcore.mappings.variables import AbsentVar
 from zapcore.problems import join_field, problems_under, suggest
 
@@ -128,7 +128,7 @@ class Condition:
 
     def holds(self, context: dict[str, Any], missing: list[str] | None = None) -> bool:
         """Raises MappingError if the values cannot be compared."""
-        budget = Budget()
+        budget = MappingBudget()
         budget.missing = missing
         try:
             return bool(self.evaluate(context, budget))
@@ -197,7 +197,7 @@ class _Compiler:
         compare = OPERATORS[name]
         scans = name not in UNARY_OPERATORS and name not in _ORDERINGS
 
-        def holds(context: Any, budget: Budget) -> bool:
+        def holds(context: Any, budget: MappingBudget) -> bool:
             first, second = left(context, budget), right(context, budget)
             if scans:
                 budget.spend_on_operand(first)
@@ -217,7 +217,7 @@ class _Compiler:
         evaluate = self.operand(value, field)
         self.references[first:] = (r._replace(keys=tuple(r.keys)) for r in self.references[first:])
 
-        def evaluate_if_set(context: Any, budget: Budget) -> Any:
+        def evaluate_if_set(context: Any, budget: MappingBudget) -> Any:
             try:
                 return evaluate(context, budget)
             except AbsentVar:

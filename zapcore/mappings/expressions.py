@@ -9,7 +9,7 @@ from zapcore.errors import Refusal
 from zapcore.formats.jsonio import loads
 from zapcore.formats.values import MISSING
 from zapcore.formatter import FUNCTIONS, Function
-from zapcore.mappings.budget import Budget, Evaluate, MappingError
+from zapcore.mappings.budget import Evaluate, MappingBudget, MappingError
 from zapcore.mappings.paths import NAME, QUOTED, SMART_QUOTES, Keys, parse_path
 from zapcore.mappings.variables import NeededVar, is_var, requiring
 from zapcore.net.redaction_mark import CANNOT_PASS, holds_mark
@@ -54,7 +54,7 @@ class _Constant:
     def __init__(self, value: Any) -> None:
         self.value = value
 
-    def __call__(self, context: Any, budget: Budget) -> Any:
+    def __call__(self, context: Any, budget: MappingBudget) -> Any:
         return self.value
 
 
@@ -223,7 +223,7 @@ def _call(function: Function, arguments: dict[str, Evaluate]) -> Evaluate:
 
     disguises = function.name in ("base64_encode", "hash", "slug")
 
-    def call(context: Any, budget: Budget) -> Any:
+    def call(context: Any, budget: MappingBudget) -> Any:
         values = {}
         for name, argument in arguments.items():
             values[name] = value = argument(context, budget)
@@ -254,7 +254,7 @@ def _refuse_lost_mark(value: Any, result: str) -> None:
 
 
 def _naming_faults(evaluate: Evaluate, source: str) -> Evaluate:
-    def evaluate_or_explain(context: Any, budget: Budget) -> Any:
+    def evaluate_or_explain(context: Any, budget: MappingBudget) -> Any:
         try:
             return evaluate(context, budget)
         except ValueError as error:

@@ -19,7 +19,7 @@ from jsonpath_rfc9535._resolver_basic import BasicResolver
 from zapcore.formats.comparisons import equal, numbers_to_compare, time_in
 from zapcore.formats.numbers import NUMBER_TYPES, NotANumber
 from zapcore.formatter.patterns import matches
-from zapcore.mappings.budget import MAPPING_WORK, Budget, MappingError
+from zapcore.mappings.budget import MAPPING_WORK, MappingBudget, MappingError
 from zapcore.runtime import limits
 from zapcore.runtime.timeslice import Timeslice
 
@@ -59,7 +59,7 @@ ENVIRONMENT.functions |= {"match": _Pattern(r"\A(?:{})\z"), "search": _Pattern("
 class Search(BasicResolver):
     """One path applied to one value. Raises ValueError for values that cannot be compared."""
 
-    def __init__(self, root: Any, budget: Budget) -> None:
+    def __init__(self, root: Any, budget: MappingBudget) -> None:
         super().__init__(ENVIRONMENT, root)
         self.budget = budget
         self.timeslice = Timeslice()

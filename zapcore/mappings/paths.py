@@ -12,7 +12,7 @@ from jsonpath_rfc9535 import JSONPathError, JSONPathRecursionError, _ast
 from zapcore.errors import Problem
 from zapcore.formats.files import is_file
 from zapcore.formats.values import MISSING, show
-from zapcore.mappings.budget import Budget, Evaluate, InvalidMapping, MappingError
+from zapcore.mappings.budget import Evaluate, InvalidMapping, MappingBudget, MappingError
 from zapcore.mappings.filters import ENVIRONMENT, Search
 
 Keys = tuple[str | int, ...]
@@ -32,7 +32,7 @@ class Path:
 
     def find(self, value: Any) -> Any:
         """The value or MISSING; a list if the path is not singular. May raise MappingError."""
-        return self.evaluate(value, Budget())
+        return self.evaluate(value, MappingBudget())
 
     __call__ = find
 
@@ -105,7 +105,7 @@ class _NameOrIndex(str):
 
 
 def look_up(keys: Keys) -> Evaluate:
-    def walk(root: Any, budget: Budget) -> Any:
+    def walk(root: Any, budget: MappingBudget) -> Any:
         value, parent = root, None
         for key in keys:
             if isinstance(value, dict):
@@ -123,7 +123,7 @@ def look_up(keys: Keys) -> Evaluate:
             _refuse_unread(root, keys)
         return value
 
-    def walk_names(value: Any, budget: Budget) -> Any:
+    def walk_names(value: Any, budget: MappingBudget) -> Any:
         found = value
         try:
             for key in keys:
@@ -175,7 +175,7 @@ def _snapshot(value: Any, location: Keys) -> Any:
 def _search(segments: Sequence[_ast.Segment], text: str, start: Keys) -> Evaluate:
     may_find_a_root = len(segments) == 1
 
-    def search(value: Any, budget: Budget) -> list[Any]:
+    def search(value: Any, budget: MappingBudget) -> list[Any]:
         try:
             found = list(Search(value, budget).find(segments, value))
         except JSONPathError, RecursionError, TypeError:

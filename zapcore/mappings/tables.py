@@ -5,7 +5,7 @@ from typing import Any
 
 from zapcore.formats.values import MISSING, as_text
 from zapcore.formatter.cells import defuse_csv_cell
-from zapcore.mappings.budget import Budget, Evaluate, MappingError
+from zapcore.mappings.budget import Evaluate, MappingBudget, MappingError
 from zapcore.mappings.escapes import PLACEHOLDER
 from zapcore.mappings.expressions import Mapping
 
@@ -46,7 +46,7 @@ def _cell(texts: list[str], mappings: list[Mapping], delimiter: str, tabs: bool)
     if quoted:
         texts = [text.replace('""', '"') for text in (head[1:], *texts[1:-1], tail[:-1])]
 
-    def render(context: Any, budget: Budget) -> str:
+    def render(context: Any, budget: MappingBudget) -> str:
         text = texts[0]
         for mapping, after in zip(mappings, texts[1:], strict=True):
             if (value := mapping.evaluate(context, budget)) is MISSING:

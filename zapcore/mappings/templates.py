@@ -9,7 +9,7 @@ from zapcore.formats.contents import UnreadableFile
 from zapcore.formats.files import is_file
 from zapcore.formats.values import MISSING, as_text, as_truth
 from zapcore.formatter.cells import defuse_cell
-from zapcore.mappings.budget import Budget, Evaluate, InvalidMapping, MappingError
+from zapcore.mappings.budget import Evaluate, InvalidMapping, MappingBudget, MappingError
 from zapcore.mappings.escapes import (
     ESCAPES,
     PLACEHOLDER,
@@ -58,7 +58,7 @@ class Template:
         It shares parts with the template and the context, so copy before changing it.
         Mappings that led nowhere are added to `missing`. Raises MappingError.
         """
-        budget = Budget()
+        budget = MappingBudget()
         budget.missing = missing
         try:
             return self.evaluate(context, budget)
@@ -110,8 +110,8 @@ def _switched(switch: Any, escaped: Evaluate, value: Any, key: str) -> Evaluate:
     aside = _Compiler()  # or references and problems would be noted twice
     read, plain = aside.value(switch, key, None), aside.value(value, key, None) or escaped
 
-    def render(context: Any, budget: Budget) -> Any:
-        is_on = as_truth(read(context, Budget()) if read else switch)
+    def render(context: Any, budget: MappingBudget) -> Any:
+        is_on = as_truth(read(context, MappingBudget()) if read else switch)
         return (escaped if is_on else plain)(context, budget)
 
     return render
@@ -189,7 +189,7 @@ def _whole(mapping: Mapping, escape: str | None, *, measure: bool) -> Evaluate:
     evaluate, source = mapping.evaluate, mapping.source
     write = ESCAPES[escape].whole if escape and not _is_escaped(mapping, escape) else None
 
-    def render(context: Any, budget: Budget) -> Any:
+    def render(context: Any, budget: MappingBudget) -> Any:
         value = evaluate(context, budget)
         if value is MISSING:
             budget.note_missing(source)
@@ -227,7 +227,7 @@ def _text(literals: list[str], mappings: list[Mapping], escape: str | None) -> E
         parts.append((mapping.evaluate, mapping.source, write, after))
         before += PLACEHOLDER + after
 
-    def render(context: Any, budget: Budget) -> str:
+    def render(context: Any, budget: MappingBudget) -> str:
         pieces = [head]
         for evaluate, source, write, after in parts:
             value = evaluate(context, budget)
@@ -248,7 +248,7 @@ def _write_as_given(json_text: Any) -> str:
 
 
 def _list(elements: list[tuple[Evaluate | None, Any]]) -> Evaluate | None:
-    def render(context: Any, budget: Budget) -> list[Any]:
+    def render(context: Any, budget: MappingBudget) -> list[Any]:
         values = (each(context, budget) if each else written for each, written in elements)
         # Null rather than nothing, or a row's later cells would shift into the wrong columns.
         return [None if value is MISSING else value for value in values]
@@ -260,7 +260,7 @@ def _object(members: list[_Member]) -> Evaluate | None:
     written = {key: value for key, _, value in members}
     mapped = [(key, evaluate) for key, evaluate, _ in members if evaluate]
 
-    def render(context: Any, budget: Budget) -> dict[str, Any]:
+    def render(context: Any, budget: MappingBudget) -> dict[str, Any]:
         result = written.copy()
         for key, evaluate in mapped:
             if (value := evaluate(context, budget)) is MISSING:
@@ -273,7 +273,7 @@ def _object(members: list[_Member]) -> Evaluate | None:
 
 
 def _object_with_mapped_keys(members: list[_Member]) -> Evaluate:
-    def render(context: Any, budget: Budget) -> dict[str, Any]:
+    def render(context: Any, budget: MappingBudget) -> dict[str, Any]:
         result = {}
         for key, evaluate, written in members:
             name = key(context, budget) if callable(key) else key
@@ -286,7 +286,7 @@ def _object_with_mapped_keys(members: list[_Member]) -> Evaluate:
 
 
 def _required(key: str, evaluate: Evaluate) -> Evaluate:
-    def render(context: Any, budget: Budget) -> Any:
+    def render(context: Any, budget: MappingBudget) -> Any:
         outer = budget.missing
         missing: list[str] = []
         budget.missing = missing

@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from zapcore.formats.origins import extend_url, is_absolute
 from zapcore.formats.values import MISSING, as_text, show
-from zapcore.mappings.budget import Budget, Evaluate, MappingError
+from zapcore.mappings.budget import Evaluate, MappingBudget, MappingError
 from zapcore.mappings.expressions import Mapping
 
 _LONGEST_URL = 65_536
@@ -19,7 +19,7 @@ def compile_url(literals: list[str], mappings: list[Mapping]) -> Evaluate:
     head = literals[0].lstrip()
     parts = list(zip(mappings, literals[1:], strict=True))
 
-    def render(context: Any, budget: Budget) -> str:
+    def render(context: Any, budget: MappingBudget) -> str:
         url, base_query = head, ""
         in_path: list[tuple[int, Mapping]] = []
         for mapping, after in parts:

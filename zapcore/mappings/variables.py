@@ -3,7 +3,7 @@
 from typing import Any
 
 from zapcore.formats.values import MISSING
-from zapcore.mappings.budget import Budget, Evaluate, MappingError
+from zapcore.mappings.budget import Evaluate, MappingBudget, MappingError
 from zapcore.mappings.paths import Keys, look_up
 
 
@@ -21,7 +21,7 @@ class NeededVar(Keys):
         return ".".join(map(str, self))
 
     def is_in(self, values: Any) -> bool:
-        return look_up(self[1:])(values, Budget()) is not MISSING
+        return look_up(self[1:])(values, MappingBudget()) is not MISSING
 
 
 def is_var(keys: Keys) -> bool:
@@ -31,7 +31,7 @@ def is_var(keys: Keys) -> bool:
 def requiring(needed: list[NeededVar], evaluate: Evaluate) -> Evaluate:
     finders = [(var.name, look_up(var)) for var in dict.fromkeys(needed)]
 
-    def evaluate_if_set(context: Any, budget: Budget) -> Any:
+    def evaluate_if_set(context: Any, budget: MappingBudget) -> Any:
         for name, find in finders:
             if find(context, budget) is MISSING:
                 raise AbsentVar(

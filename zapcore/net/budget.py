@@ -1,14 +1,15 @@
 """Bounds the bytes of the replies that a process is reading at once."""
 
 from zapcore.runtime.limits import MB, REPLY_BYTES, Limit
-from zapcore.runtime.memory import FREE_BYTES, Budget, Claim
+from zapcore.runtime.memory import FREE_BYTES, MemoryBudget, Reservation
 
 WORKER_BYTES = Limit("ZAPCORE_MAX_WORKER_REPLY_BYTES", 320 * MB)
 
 # A growing reply moves from one budget to the next, and takes a whole portion of each. Holders in
 # the last wait for nothing, so half-read replies cannot deadlock.
 BUDGETS = {
-    portion: Budget(max(WORKER_BYTES // 2, 2 * portion)) for portion in (MB, max(REPLY_BYTES, MB))
+    portion: MemoryBudget(max(WORKER_BYTES // 2, 2 * portion))
+    for portion in (MB, max(REPLY_BYTES, MB))
 }
 
 
@@ -17,13 +18,13 @@ class Room:
 
     def __init__(self, account_id: int) -> None:
         self._account_id = account_id
-        self._claim: Claim | None = None
+        self._claim: Reservation | None = None
 
     def grow_to(self, size: int) -> None:
         """Waits until there is room for `size` bytes, which is at most the reply limit."""
         if size > (self._claim.size if self._claim else FREE_BYTES):
             portion = next(portion for portion in BUDGETS if size <= portion)
-            claim = Claim(BUDGETS[portion], self._account_id)
+            claim = Reservation(BUDGETS[portion], self._account_id)
             claim.wait_for(portion)
             self.release()
             self._claim = claim

@@ -10,7 +10,7 @@ from gevent.lock import Semaphore
 FREE_BYTES = 64 * 1024  # anything as small is bounded by the count of slots or connections
 
 
-class Budget:
+class MemoryBudget:
     """No owner may hold more than is left for the others, so at most half.
 
     An owner's first claim needs only that something is left, so that no size waits for ever.
@@ -23,12 +23,12 @@ class Budget:
         self.freed = Event()
 
 
-class Claim:
+class Reservation:
     """The bytes that one run, reply or request holds of a budget."""
 
     __slots__ = ("_budget", "_owner", "size")
 
-    def __init__(self, budget: Budget, owner: Hashable) -> None:
+    def __init__(self, budget: MemoryBudget, owner: Hashable) -> None:
         self._budget = budget
         self._owner = owner
         self.size = 0

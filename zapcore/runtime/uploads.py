@@ -9,17 +9,17 @@ from gunicorn.http.errors import ParseException
 
 from zapcore.errors import Invalid, Problem, TooLarge, Unavailable
 from zapcore.runtime.limits import BODY_SECONDS, MB, Limit
-from zapcore.runtime.memory import FREE_BYTES, Budget, Claim
+from zapcore.runtime.memory import FREE_BYTES, MemoryBudget, Reservation
 
 WEB_BODY_BYTES = Limit("ZAPCORE_MAX_WEB_BODY_BYTES", 256 * MB)
 STRANGERS = "strangers"  # the owner of every body that cannot be put down to an account
 
-_bodies = Budget(WEB_BODY_BYTES)
+_bodies = MemoryBudget(WEB_BODY_BYTES)
 # A parsed body takes some twenty times its bytes. Slow senders hold none of this budget.
-_values = Budget(WEB_BODY_BYTES // 8)
+_values = MemoryBudget(WEB_BODY_BYTES // 8)
 
 
-class _Litter:
+class _GarbageCounter:
     """Requests and tracebacks are cyclic, and Python times its collections by counting objects.
 
     Left to that, it would keep hundreds of finished requests' bodies.
@@ -34,7 +34,7 @@ class _Litter:
             gc.collect()
 
 
-_litter = _Litter()
+_garbage = _GarbageCounter()
 
 
 class Late(Invalid):
@@ -55,8 +55,8 @@ class Upload:
         self._environ = environ
         self._limit = limit
         self._find_owner = find_owner
-        self._body: Claim | None = None
-        self._value: Claim | None = None
+        self._body: Reservation | None = None
+        self._value: Reservation | None = None
 
     def read(self, *, inflates: bool = False) -> bytes:
         """`inflates` keeps room for the body to be decompressed as well."""
@@ -84,7 +84,7 @@ class Upload:
         """Only the first call counts, so that no request holds room while it waits for more."""
         if self._body is None:
             owner = self._find_owner()
-            self._body, self._value = Claim(_bodies, owner), Claim(_values, owner)
+            self._body, self._value = Reservation(_bodies, owner), Reservation(_values, owner)
             _wait_for(self._body, size)
 
     def await_turn_to_parse(self, size: int) -> None:
@@ -101,7 +101,7 @@ class Upload:
     def close(self) -> None:
         if self._body:
             self.end_turn()
-            _litter.add(self._body.size)
+            _garbage.add(self._body.size)
             self._body.release()
 
     def _receive(self, size: int) -> bytes:
@@ -118,7 +118,7 @@ class Upload:
         return TooLarge(f"The body is past {self._limit.describe('bytes')}.")
 
 
-def _wait_for(claim: Claim, size: int) -> None:
+def _wait_for(claim: Reservation, size: int) -> None:
     limit = WEB_BODY_BYTES.describe("bytes")
     busy = Unavailable(f"Other large bodies fill your share of {limit}. Send this one again.")
     with gevent.Timeout(BODY_SECONDS, busy):

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from apps.connections.outbound import circuits, pacing
 from apps.integrations.runtime.replies import retry_after
-from zapcore.limiter import SLEEP_SECONDS, Mode, NoToken, Turn
+from zapcore.limiter import SLEEP_SECONDS, Mode, NoToken, TokenWait
 from zapcore.net import http
 from zapcore.net.http import Address, CallError, CallFailed, Reply, Request
 from zapcore.outcomes import Throttled
@@ -47,7 +47,7 @@ def send(request: Request, *, account_id: int, ca_cert: str | None, attended: bo
         if wait:
             raise ProviderBusy(until, sent=True)
     elif reply.status < 300:
-        pacing.limiter.ledger.count_success(pace.buckets)
+        pacing.limiter.token_buckets.count_success(pace.buckets)
     return reply
 
 
@@ -57,7 +57,7 @@ def _await_turn(account_id: int, address: Address, attended: bool) -> None:
         raise ProviderDown(setback.message)
     pace = pacing.token_pace(account_id, address.origin)
     if pacing.is_troubled(pace):
-        turn = Turn(
+        turn = TokenWait(
             pacing.limiter, pace.buckets, id=uuid4().hex, mode=Mode.URGENT, patience=SLEEP_SECONDS
         )
         try:

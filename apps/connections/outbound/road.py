@@ -18,7 +18,7 @@ from apps.connections.outbound.credentials import (
 from apps.connections.outbound.pacing import SHORTEST_STOP, Pace
 from apps.integrations.access import Access
 from apps.integrations.calls import SAFE_METHODS, Call, Verdict
-from zapcore.limiter import SLEEP_SECONDS, Mode, NoToken, SlotMissed, Turn
+from zapcore.limiter import SLEEP_SECONDS, Mode, NoToken, SlotMissed, TokenWait
 from zapcore.net import http
 from zapcore.net.http import Address, CallFailed, CallRefused, Reply, Request
 from zapcore.net.redaction import login_redactor
@@ -204,7 +204,7 @@ class Road:
                 self._repeatable_for = repeatable_before
             return reply, self._learn(verdict, reply.status, pace, address), signed
         if pace:
-            pacing.limiter.ledger.count_success(pace.buckets)
+            pacing.limiter.token_buckets.count_success(pace.buckets)
         return reply, None, signed
 
     def _prepare(self, call: Call) -> tuple[Request, Address, bool]:
@@ -235,7 +235,7 @@ class Road:
         patience = {Mode.IN_LINE: SLEEP_SECONDS, Mode.URGENT: CALL_SECONDS, Mode.AT_ONCE: 0}
         # The last bucket is the one for `rate_limit`, so a place in line lapses when that changes.
         place = not self._begun and self._ticket and self._ticket + pace.buckets[-1].key
-        turn = Turn(
+        turn = TokenWait(
             pacing.limiter,
             pace.buckets,
             id=place or uuid4().hex,
@@ -273,7 +273,7 @@ class Road:
         )
 
     def _transmit(
-        self, call: Call, request: Request, address: Address, turn: Turn | None = None
+        self, call: Call, request: Request, address: Address, turn: TokenWait | None = None
     ) -> Reply:
         key = (self._account_id, address.origin)
         ca_cert = self._credentials and self._credentials.ca_cert
@@ -306,7 +306,7 @@ class Road:
     def _note_received(self, call: Call) -> None:
         self._repeatable_for = min(self._repeatable_for, call.repeatable_for)
 
-    def _before_sending(self, turn: Turn | None) -> None:
+    def _before_sending(self, turn: TokenWait | None) -> None:
         if turn:
             turn.keep()
         if self._check_start and not self._begun:

@@ -14,10 +14,10 @@ from apps.console.forms import MomentField, ObjectField, show_refusal
 from apps.console.pages.runs import RunsView
 from apps.runs.history.reading import RunDetail, Timeline
 from apps.runs.history.selection import Selection
-from apps.runs.models import Status
 from apps.runs.recovery.bulk_replay import PAGE_RUNS, replay_runs
 from apps.runs.recovery.replay import ReplayOptions, replay_run
 from zapcore.errors import Conflict, Invalid, Problem, Refusal
+from zapcore.flow.status import RunStatus
 from zapcore.ids import parse_id
 
 RUNS_PREVIEWED = 5
@@ -41,7 +41,7 @@ class ReplayForm(OptionsForm):
 
     def __init__(self, data: Any, timeline: Timeline, **options: Any) -> None:
         super().__init__(data, **options)
-        failed = [("", "The step that failed")] * (timeline.run.status == Status.FAILED)
+        failed = [("", "The step that failed")] * (timeline.run.status == RunStatus.FAILED)
         ids = dict.fromkeys(state.step_id for state in timeline.states)
         self.fields["from"] = forms.ChoiceField(
             label="Resume at",

@@ -24,11 +24,12 @@ from apps.runs.history.reading import (
     get_run_file,
 )
 from apps.runs.history.search import LONGEST_SEARCH, RunFilter, find_runs
-from apps.runs.models import UNFINISHED, Hold, Status
+from apps.runs.models import STATUS_CHOICES, Hold
 from apps.runs.recovery.control import cancel_run, release_run
 from apps.runs.waits.approvals import decide_approval, find_approval
 from apps.zaps.models import Zap
 from zapcore.errors import Conflict, NotFound
+from zapcore.flow.status import UNFINISHED, RunStatus
 from zapcore.ids import parse_id, time_of
 
 PAGE_RUNS = 50
@@ -53,7 +54,7 @@ class RunFilterForm(forms.Form):
         widget=forms.SearchInput({"placeholder": "Text in the data or error, or a run's id"}),
     )
     status = forms.ChoiceField(
-        required=False, choices=[("", "Any"), *Status.choices, (_APPROVAL, "Needs approval")]
+        required=False, choices=[("", "Any"), *STATUS_CHOICES, (_APPROVAL, "Needs approval")]
     )
     since = MomentField(required=False, label="From (UTC)")
     until = MomentField(required=False, label="Before (UTC)")
@@ -141,7 +142,7 @@ class OneRun(RunsView):
         end = start + PAGE_STEPS
         run, steps = self.shown((timeline.run, timeline.steps(start, end)))
         states = timeline.states
-        troubles = ("failed",) if run.status == Status.CANCELLED else ("failed", "waiting")
+        troubles = ("failed",) if run.status == RunStatus.CANCELLED else ("failed", "waiting")
         return self.render(
             "run",
             run=run,

@@ -17,7 +17,7 @@ from apps.integrations.runtime.absences import render_whole
 from apps.integrations.runtime.compiled import request_template, text_of
 from apps.integrations.runtime.encoding import Parts, encode_request
 from apps.integrations.runtime.paging import (
-    Trail,
+    VisitedPages,
     first_page,
     items_in,
     next_page,
@@ -179,7 +179,7 @@ class Exchange:
         paging: Paginate | None,
         read_items: Callable[[Any], list[Any]],
     ) -> Iterator[Any]:
-        page, size, trail = first_page(paging), 0, Trail()
+        page, size, visited = first_page(paging), 0, VisitedPages()
         max_pages = paging.max_pages if paging else 1
         for _ in range(max_pages):
             reply, value = fetch(page)
@@ -187,7 +187,7 @@ class Exchange:
             if size > REPLY_BYTES:
                 raise TooLarge(f"The pages together are past {REPLY_BYTES.describe('bytes')}.")
             items = read_items(value["body"])
-            trail.add(page, items)
+            visited.add(page, items)
             yield from items
             if (page := next_page(paging, page, reply, value["body"], len(items))) is None:
                 return

@@ -31,7 +31,7 @@ REPEATED_PAGE = (
 REPEATED_CURSOR = "The app pointed to a page that had been read. Check the paths `next` and `more`."
 
 
-class Trail:
+class VisitedPages:
     """The pages of one list that have been read, to notice it going in circles."""
 
     def __init__(self) -> None:

@@ -17,9 +17,10 @@ from apps.runs.events import decode_event
 from apps.runs.faults import sparing_others
 from apps.runs.guards.alarms import alarm_key, not_yet_told
 from apps.runs.history.states import waiting_states
-from apps.runs.models import Alarm, Hold, Run, Slot, Status
+from apps.runs.models import Alarm, Hold, Run, Slot
 from apps.zaps.models import Zap
 from zapcore.flow.state import Awaited, StepState
+from zapcore.flow.status import RunStatus
 from zapcore.runtime.limits import Limit
 
 RETRYING_SECONDS = Limit("ZAPCORE_NOTIFY_RETRYING_SECONDS", 300)
@@ -43,7 +44,7 @@ def _patience(state: StepState) -> int:
 
 
 def report_unknown_outcomes(*, now: datetime) -> None:
-    held = Run.objects.filter(status=Status.HELD, hold=Hold.REVIEW)
+    held = Run.objects.filter(status=RunStatus.HELD, hold=Hold.REVIEW)
     spans = list(held.values_list("zap_id").annotate(Min("queued_at"), Max("queued_at")))
     raised = Alarm.objects.filter(key__in=[alarm_key(_UNKNOWN, zap_id) for zap_id, *_ in spans])
     expiries = dict(raised.values_list("key", "expires_at"))
@@ -99,11 +100,13 @@ def _ask_for_approval(zap_id: UUID, asking: QuerySet[Run]) -> None:
 
 def report_delays(*, now: datetime) -> None:
     at_once = datetime.fromtimestamp(AT_ONCE, UTC)
-    asking = Run.objects.filter(alarm_at=at_once, status=Status.WAITING)
+    asking = Run.objects.filter(alarm_at=at_once, status=RunStatus.WAITING)
     for zap_id in asking.values_list("zap_id", flat=True).distinct():
         with sparing_others("ask for approval", zap_id=zap_id):
             _ask_for_approval(zap_id, asking.filter(zap_id=zap_id))
-    late = Run.objects.filter(alarm_at__gt=at_once, alarm_at__lte=now).exclude(status=Status.HELD)
+    late = Run.objects.filter(alarm_at__gt=at_once, alarm_at__lte=now).exclude(
+        status=RunStatus.HELD
+    )
     until = now + _TROUBLE_IS_OVER
     zap_ids = set(late.values_list("zap_id", flat=True).distinct())
     for zap_id in not_yet_told(_DELAYED, zap_ids, until):

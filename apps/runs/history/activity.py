@@ -6,7 +6,8 @@ from typing import NamedTuple
 from uuid import UUID
 
 from apps.runs import sql
-from apps.runs.models import AccountTally, Run, Status
+from apps.runs.models import AccountTally, Run
+from zapcore.flow.status import RunStatus
 from zapcore.runtime.db import uuid_array
 
 HOUR = timedelta(hours=1)
@@ -35,7 +36,7 @@ def latest_runs(zap_ids: Iterable[UUID]) -> dict[UUID, Latest]:
 
 def count_held(*, account_id: int, **filters: object) -> int:
     """It stops at MOST_COUNTED."""
-    held = Run.objects.filter(account_id=account_id, status=Status.HELD, **filters)
+    held = Run.objects.filter(account_id=account_id, status=RunStatus.HELD, **filters)
     return held[:MOST_COUNTED].count()
 
 

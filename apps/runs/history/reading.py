@@ -11,21 +11,14 @@ from msgspec.structs import replace
 from apps.runs.context import preview, run_context
 from apps.runs.events import decode_event
 from apps.runs.files import RunFiles
-from apps.runs.models import (
-    ArchivedRun,
-    FinishedRun,
-    Hold,
-    Run,
-    RunStep,
-    Slot,
-    Status,
-)
+from apps.runs.models import ArchivedRun, FinishedRun, Hold, Run, RunStep, Slot
 from apps.runs.retention.archives import read_archived
 from apps.zaps.models import ZapVersion
 from apps.zaps.plans import plan_if_valid
 from zapcore.errors import NotFound
 from zapcore.flow.plan import Block, all_steps, steps_in_scope
-from zapcore.flow.state import Ledger, StepState, Try, decode_state, split_states
+from zapcore.flow.state import RunState, StepState, Try, decode_state, split_states
+from zapcore.flow.status import RunStatus
 from zapcore.formats.files import File, files_in
 from zapcore.runtime.timeslice import politely
 
@@ -86,10 +79,10 @@ class Timeline:
         run, stored = _read(account_id, run_id)
         version = ZapVersion.objects.values_list("number", flat=True).get(pk=run.version_id)
         plan, event = plan_if_valid(run.version_id), decode_event(run.event)
-        ledger = Ledger(politely(stored))
-        if plan and run.status == Status.RUNNING:  # a call in flight is not stored until it ends
-            preview(plan, ledger, run_context(run, version, plan, event), run)
-        self.states = _in_order(plan.steps if plan else (), ledger)
+        run_state = RunState(politely(stored))
+        if plan and run.status == RunStatus.RUNNING:  # a call in flight is not stored until it ends
+            preview(plan, run_state, run_context(run, version, plan, event), run)
+        self.states = _in_order(plan.steps if plan else (), run_state)
         self.run = RunDetail(  # without its steps
             **summarise(run),
             version=version,
@@ -138,7 +131,7 @@ def summarise(run: Run | FinishedRun | ArchivedRun) -> dict[str, Any]:
     going = run if isinstance(run, Run) else None
     ended = None if isinstance(run, Run) else run
     why_ended = ended and ended.error
-    is_filtered = run.status == Status.FILTERED
+    is_filtered = run.status == RunStatus.FILTERED
     return {
         "execution_id": run.id,
         "workflow_id": run.zap_id,
@@ -161,10 +154,10 @@ def _reason(run: Run) -> str | None:
     return "Earlier runs fill the Zap's concurrency." if run.slot == Slot.WANTED else None
 
 
-def _in_order(steps: Block, ledger: Ledger) -> list[StepState]:
+def _in_order(steps: Block, run_state: RunState) -> list[StepState]:
     """In the order of the Zap, with a loop's items one after another, and steps yet to start."""
     for step in steps_in_scope(steps, fallbacks=False):
-        ledger.at(()).setdefault(step.id, StepState(step.id))
+        run_state.at(()).setdefault(step.id, StepState(step.id))
     places = {step.id: place for place, step in enumerate(all_steps(steps))}
     loops = {inner: outer for outer, inner in _loop_members(steps)}
 
@@ -175,7 +168,7 @@ def _in_order(steps: Block, ledger: Ledger) -> list[StepState]:
             key[:0] = [places.get(step_id, len(places)), index]
         return key
 
-    placed = [(position(s), s) for s in politely(ledger.states()) if not s.step_id.endswith("#")]
+    placed = [(position(s), s) for s in politely(run_state.states()) if not s.step_id.endswith("#")]
     return [state for _, state in sorted(placed, key=itemgetter(0))]
 
 
@@ -188,7 +181,11 @@ def _loop_members(steps: Block) -> list[tuple[str, str]]:
 
 
 def _describe(state: StepState, run_status: str) -> StepDetail:
-    cut_short = run_status == Status.CANCELLED and state.status in ("pending", "running", "waiting")
+    cut_short = run_status == RunStatus.CANCELLED and state.status in (
+        "pending",
+        "running",
+        "waiting",
+    )
     return StepDetail(
         step_id=state.step_id,
         path=state.path,

@@ -20,8 +20,9 @@ from apps.runs.events import StoredEvent, decode_event, encode_event
 from apps.runs.history.masking import ViewerMask
 from apps.runs.history.reading import RunSummary, summarise
 from apps.runs.history.selection import STORED_BYTES
-from apps.runs.models import FINISHED, UNFINISHED, ArchivedRun, FinishedRun, Run, RunStep, Status
+from apps.runs.models import ArchivedRun, FinishedRun, Run, RunStep
 from zapcore.flow.state import decode_state, split_states
+from zapcore.flow.status import FINISHED, UNFINISHED, RunStatus
 from zapcore.formats import jsonio
 from zapcore.ids import first_id_at
 from zapcore.runtime.limits import MB
@@ -31,7 +32,7 @@ RUNS_READ = 1000  # by one search
 BYTES_READ = 4 * MB
 RUNS_PASSED = 20_000  # in looking for a status that has no index of its own
 
-_UNINDEXED = (Status.QUEUED, Status.COMPLETED)
+_UNINDEXED = (RunStatus.QUEUED, RunStatus.COMPLETED)
 _SIZES: dict[type[Model], Combinable] = {
     Run: F("size"),
     FinishedRun: STORED_BYTES,

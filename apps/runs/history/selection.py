@@ -9,7 +9,8 @@ from django.db.models import QuerySet
 from django.db.models.functions import Length
 
 from apps.accounts.text import storable
-from apps.runs.models import FinishedRun, Status
+from apps.runs.models import FinishedRun
+from zapcore.flow.status import RunStatus
 from zapcore.ids import first_id_at
 
 STORED_BYTES = Length("event") + Length("steps")
@@ -18,7 +19,7 @@ STORED_BYTES = Length("event") + Length("steps")
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Selection:
     zap_id: UUID | None = None
-    status: str = Status.FAILED
+    status: str = RunStatus.FAILED
     failed_step: str | None = None
     error: str | None = None  # text that the run's error holds, in any case
     since: datetime | None = None  # the times are those of the runs' arrival

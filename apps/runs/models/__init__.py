@@ -1,8 +1,7 @@
 from apps.runs.models.archives import Archive, ArchivedRun, Discard
 from apps.runs.models.guards import Alarm, LoopPauses
 from apps.runs.models.runs import (
-    FINISHED,
-    UNFINISHED,
+    STATUS_CHOICES,
     AccountTally,
     DedupeKey,
     FinishedRun,
@@ -13,7 +12,6 @@ from apps.runs.models.runs import (
     RunFile,
     RunStep,
     Slot,
-    Status,
     Tally,
     Usage,
     Wakeup,
@@ -21,8 +19,7 @@ from apps.runs.models.runs import (
 from apps.runs.models.tools import Digest, DigestEntry, StorageUse, StoredValue
 
 __all__ = [
-    "FINISHED",
-    "UNFINISHED",
+    "STATUS_CHOICES",
     "AccountTally",
     "Alarm",
     "Archive",
@@ -40,7 +37,6 @@ __all__ = [
     "RunFile",
     "RunStep",
     "Slot",
-    "Status",
     "StorageUse",
     "StoredValue",
     "Tally",

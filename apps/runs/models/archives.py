@@ -7,7 +7,8 @@ from django.db import models
 from django.db.models import Q
 
 from apps.connections.models import SealedRow
-from apps.runs.models.runs import Status
+from apps.runs.models.runs import STATUS_CHOICES
+from zapcore.flow.status import RunStatus
 
 
 class Archive(SealedRow):
@@ -28,7 +29,7 @@ class ArchivedRun(models.Model):
     id = models.UUIDField(primary_key=True)
     account_id = models.BigIntegerField()
     zap_id = models.UUIDField()
-    status = models.TextField(choices=Status)
+    status = models.TextField(choices=STATUS_CHOICES)
     error = models.TextField(null=True)
     failed_step = models.TextField(null=True)
     tasks = models.IntegerField()
@@ -46,7 +47,7 @@ class ArchivedRun(models.Model):
             models.Index(
                 name="archived_unusual",
                 fields=["account_id", "status", "id"],
-                condition=~Q(status=Status.COMPLETED),
+                condition=~Q(status=RunStatus.COMPLETED),
             ),
             models.Index(
                 name="archived_with_files", fields=["account_id"], condition=~Q(file_ids=[])

@@ -9,20 +9,9 @@ from django.db.models import Func, Q, Value
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Now
 
+from zapcore.flow.status import FINISHED, UNFINISHED, RunStatus
 
-class Status(models.TextChoices):
-    QUEUED = "queued"
-    RUNNING = "running"
-    WAITING = "waiting"
-    HELD = "held"
-    COMPLETED = "completed"
-    FILTERED = "filtered"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-
-UNFINISHED = (Status.QUEUED, Status.RUNNING, Status.WAITING, Status.HELD)
-FINISHED = (Status.COMPLETED, Status.FILTERED, Status.FAILED, Status.CANCELLED)
+STATUS_CHOICES = [(status.value, status.title()) for status in RunStatus]
 
 
 class Hold(models.TextChoices):
@@ -46,7 +35,7 @@ class RunFacts(models.Model):
     account_id = models.BigIntegerField()
     zap_id = models.UUIDField()
     version_id = models.BigIntegerField()
-    status = models.TextField(choices=Status)
+    status = models.TextField(choices=STATUS_CHOICES)
     event = models.BinaryField()  # a StoredEvent, as JSON
     tasks = models.IntegerField(db_default=0)
     replays = models.IntegerField(db_default=0)
@@ -85,13 +74,13 @@ class Run(RunFacts):
             models.CheckConstraint(name="run_is_unfinished", condition=Q(status__in=UNFINISHED)),
             models.CheckConstraint(
                 name="run_leased_exactly_while_running",
-                condition=Q(status=Status.RUNNING, lease_token__isnull=False)
-                | (~Q(status=Status.RUNNING) & Q(lease_token__isnull=True)),
+                condition=Q(status=RunStatus.RUNNING, lease_token__isnull=False)
+                | (~Q(status=RunStatus.RUNNING) & Q(lease_token__isnull=True)),
             ),
             models.CheckConstraint(
                 name="run_held_exactly_with_a_reason",
-                condition=Q(status=Status.HELD, hold__isnull=False)
-                | (~Q(status=Status.HELD) & Q(hold__isnull=True)),
+                condition=Q(status=RunStatus.HELD, hold__isnull=False)
+                | (~Q(status=RunStatus.HELD) & Q(hold__isnull=True)),
             ),
         ]
         # None covers a column that a step's write changes, so those writes touch no index.
@@ -101,19 +90,21 @@ class Run(RunFacts):
             models.Index(
                 name="run_queued",
                 fields=["account_id", "arrival"],
-                condition=Q(status=Status.QUEUED) & (Q(slot=None) | Q(slot=Slot.TAKEN)),
+                condition=Q(status=RunStatus.QUEUED) & (Q(slot=None) | Q(slot=Slot.TAKEN)),
             ),
             models.Index(
-                name="run_leased", fields=["lease_token"], condition=Q(status=Status.RUNNING)
+                name="run_leased", fields=["lease_token"], condition=Q(status=RunStatus.RUNNING)
             ),
-            models.Index(name="run_waiting", fields=["due_at"], condition=Q(status=Status.WAITING)),
+            models.Index(
+                name="run_waiting", fields=["due_at"], condition=Q(status=RunStatus.WAITING)
+            ),
             models.Index(
                 name="run_alarms", fields=["alarm_at"], condition=Q(alarm_at__isnull=False)
             ),
             models.Index(
                 name="run_held",
                 fields=["hold", "zap_id", "arrival"],
-                condition=Q(status=Status.HELD),
+                condition=Q(status=RunStatus.HELD),
             ),
             models.Index(
                 name="run_slots",
@@ -173,12 +164,12 @@ class FinishedRun(RunFacts):
             models.Index(
                 name="history_unusual_by_zap",
                 fields=["zap_id", "status", "id"],
-                condition=~Q(status=Status.COMPLETED),
+                condition=~Q(status=RunStatus.COMPLETED),
             ),
             models.Index(
                 name="history_unusual_by_account",
                 fields=["account_id", "status", "id"],
-                condition=~Q(status=Status.COMPLETED),
+                condition=~Q(status=RunStatus.COMPLETED),
             ),
             models.Index(name="history_unreported", fields=["id"], condition=Q(unreported=True)),
             models.Index(

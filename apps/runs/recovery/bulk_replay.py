@@ -9,7 +9,6 @@ from apps.accounts import audit
 from apps.accounts.actors import Actor
 from apps.accounts.models import Role
 from apps.runs.history.selection import Selection, first_ids
-from apps.runs.models import Status
 from apps.runs.recovery.replay import (
     PlannedStep,
     Reopened,
@@ -19,6 +18,7 @@ from apps.runs.recovery.replay import (
 )
 from apps.zaps.models import Zap, ZapVersion
 from zapcore.errors import Invalid, Problem, Refusal
+from zapcore.flow.status import RunStatus
 from zapcore.runtime.limits import MB, Limit
 from zapcore.runtime.timeslice import politely
 
@@ -56,7 +56,7 @@ def replay_runs(
 ) -> BulkReplay:
     """The oldest selected runs. One that fails again keeps its id, so later pages pass it by."""
     actor.require(Role.EDITOR)
-    if selection.status != Status.FAILED and options.from_step is None:
+    if selection.status != RunStatus.FAILED and options.from_step is None:
         problem = f"Runs that are {selection.status} have no failed step, so name one to redo."
         raise Invalid(Problem("from", problem))
     selected = selection.runs(actor.account_id, after)

@@ -13,10 +13,11 @@ from django.db.models import QuerySet
 from apps.accounts import audit
 from apps.accounts.actors import Actor
 from apps.accounts.models import Role
-from apps.runs.models import Hold, Run, Status
+from apps.runs.models import Hold, Run
 from apps.runs.recovery.bulk_replay import PAGE_RUNS, SkippedRun
 from apps.runs.recovery.review import require_may_give_output, reviews_of, store
 from zapcore.errors import Refusal
+from zapcore.flow.status import RunStatus
 from zapcore.formats import jsonio
 from zapcore.runtime.limits import MB
 
@@ -42,7 +43,7 @@ class HeldSelection:
             "id__gt": after,
         }
         given = {name: value for name, value in filters.items() if value is not None}
-        held = Run.objects.filter(account_id=account_id, status=Status.HELD, hold=Hold.REVIEW)
+        held = Run.objects.filter(account_id=account_id, status=RunStatus.HELD, hold=Hold.REVIEW)
         return held.filter(**given).defer("event").order_by("id")
 
 

@@ -11,7 +11,7 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import Role
 from apps.runs import sql
 from apps.runs.dispatch import offer_free_slot
-from apps.runs.models import FinishedRun, Hold, Run, Status
+from apps.runs.models import FinishedRun, Hold, Run
 from apps.runs.recovery.review import require_may_give_output, reviews_of, store
 from apps.runs.waits.pausing import release_held
 from apps.runs.waits.wakeups import Ending
@@ -19,6 +19,7 @@ from apps.zaps.plans import plan_if_valid
 from apps.zaps.services import lock_zap
 from zapcore.errors import Conflict, NotFound
 from zapcore.flow.plan import Gate, steps_in_scope
+from zapcore.flow.status import RunStatus
 from zapcore.runtime.db import uuid_array
 
 _PAGE = 5000
@@ -38,7 +39,7 @@ def cancel_runs_of(*, actor: Actor, zap_id: UUID, hold: Hold | None = None) -> i
     actor.require(Role.EDITOR)
     runs = Run.objects.filter(account_id=actor.account_id, zap_id=zap_id).order_by("id")
     if hold:
-        runs = runs.filter(status=Status.HELD, hold=hold)
+        runs = runs.filter(status=RunStatus.HELD, hold=hold)
     count = 0
     with transaction.atomic():
         while ids := list(runs.select_for_update().values_list("id", flat=True)[:_PAGE]):

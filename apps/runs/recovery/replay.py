@@ -16,7 +16,7 @@ from apps.runs import sql
 from apps.runs.context import preview, run_context
 from apps.runs.dispatch import dispatch
 from apps.runs.events import decode_event
-from apps.runs.models import ArchivedRun, FinishedRun, Run, Slot, Status
+from apps.runs.models import ArchivedRun, FinishedRun, Run, Slot
 from apps.runs.retention.archives import restore_run
 from apps.zaps.models import Zap, ZapVersion
 from apps.zaps.plans import load_plan
@@ -24,7 +24,8 @@ from zapcore.errors import Conflict, Invalid, NotFound, Problem
 from zapcore.flow import reopen
 from zapcore.flow.confirming import unmet_reads
 from zapcore.flow.plan import Action, Plan, all_steps
-from zapcore.flow.state import Ledger, encode_state, path_text, split_states
+from zapcore.flow.state import RunState, encode_state, path_text, split_states
+from zapcore.flow.status import RunStatus
 from zapcore.runtime.db import as_json, uuid_array
 from zapcore.runtime.timeslice import politely
 
@@ -57,7 +58,7 @@ class Reopened:
     def __init__(self, ended: FinishedRun, zap: Zap, options: ReplayOptions) -> None:
         if zap.status == Zap.Status.DELETED:
             raise Conflict("The run's Zap has been deleted.")
-        if ended.status != Status.FAILED and options.from_step is None:
+        if ended.status != RunStatus.FAILED and options.from_step is None:
             raise Conflict(
                 f"The run is {ended.status}. Name a step in `from` to redo it on purpose."
             )
@@ -65,14 +66,14 @@ class Reopened:
         self.steered = bool(options.input) or options.from_step is not None
         self.version_id = zap.version_id if options.latest else ended.version_id
         self.slot = None if zap.concurrency is None else Slot.WANTED
-        self.ledger = Ledger(politely(split_states(bytes(ended.steps))))
+        self.run_state = RunState(politely(split_states(bytes(ended.steps))))
         self._plan = load_plan(self.version_id)
-        _reopen(self._plan, self.ledger, options.input, options.from_step, remap=options.latest)
+        _reopen(self._plan, self.run_state, options.input, options.from_step, remap=options.latest)
         if self.version_id != ended.version_id and not options.input:
-            _require_known_outputs(self._plan, self.ledger)
+            _require_known_outputs(self._plan, self.run_state)
 
     def first_steps(self, version: int) -> list[PlannedStep]:
-        """This advances the ledger, so it comes after `requeue`."""
+        """This advances the run, so it comes after `requeue`."""
         ended = self.ended
         context = run_context(ended, version, self._plan, decode_event(ended.event))
         return [
@@ -82,7 +83,7 @@ class Reopened:
                 None if state.input is msgspec.UNSET else state.input,
                 state.failure.message if state.failure else None,
             )
-            for state in preview(self._plan, self.ledger, context, ended)
+            for state in preview(self._plan, self.run_state, context, ended)
         ]
 
 
@@ -115,7 +116,7 @@ def _replay(actor: Actor, run_id: UUID, options: ReplayOptions, dry_run: bool) -
     if not dry_run:
         requeue([reopened])
         audit.record(actor=actor, action="run.replayed", subject=run_id, version=version)
-    status = ended.status if dry_run else Status.QUEUED.value
+    status = ended.status if dry_run else RunStatus.QUEUED.value
     return Replay(run_id, status, version, reopened.first_steps(version))
 
 
@@ -132,7 +133,7 @@ def requeue(reopened: Sequence[Reopened]) -> None:
     for each in politely(reopened):
         steps = [
             {"path": path_text(state.path), "step_id": state.step_id, "state": encode_state(state)}
-            for state in politely(each.ledger.states())
+            for state in politely(each.run_state.states())
         ]
         runs.append(
             {
@@ -158,9 +159,9 @@ def _lock_finished(actor: Actor, run_id: UUID) -> FinishedRun:
     return ended
 
 
-def _require_known_outputs(plan: Plan, ledger: Ledger) -> None:
+def _require_known_outputs(plan: Plan, run_state: RunState) -> None:
     """Another version may read more of a confirmed step's output than was given."""
-    for state in ledger.states():
+    for state in run_state.states():
         if state.confirmed and (unmet := unmet_reads(plan, state.step_id, state.output)):
             raise Conflict(
                 f"That version reads {unmet[0]}, which is not known, as a person confirmed the "
@@ -169,14 +170,19 @@ def _require_known_outputs(plan: Plan, ledger: Ledger) -> None:
 
 
 def _reopen(
-    plan: Plan, ledger: Ledger, patch: dict[str, Any] | None, from_step: str | None, *, remap: bool
+    plan: Plan,
+    run_state: RunState,
+    patch: dict[str, Any] | None,
+    from_step: str | None,
+    *,
+    remap: bool,
 ) -> None:
-    reopened = reopen.reopen_failures(plan.steps, ledger, remap=remap)
-    reopen.forget_unfinished(ledger, remap=remap)
+    reopened = reopen.reopen_failures(plan.steps, run_state, remap=remap)
+    reopen.forget_unfinished(run_state, remap=remap)
     if from_step is not None:
         if all(step.id != from_step for step in all_steps(plan.steps)):
             raise Invalid(Problem("from", f"That version of the Zap has no step {from_step!r}."))
-        reopened = reopen.reopen_from(plan.steps, ledger, from_step)
+        reopened = reopen.reopen_from(plan.steps, run_state, from_step)
     if not patch:
         return
     if len(reopened) != 1:
@@ -186,4 +192,4 @@ def _reopen(
     [(step, state)] = reopened
     if not isinstance(step, Action):
         raise Invalid(Problem("input", f"The step {step.id} calls no app, so it takes no input."))
-    reopen.override_input(state, ledger, patch)
+    reopen.override_input(state, run_state, patch)

@@ -12,7 +12,7 @@ from apps.accounts.actors import Actor
 from apps.connections.lookup import require_usable
 from apps.runs.dispatch import dispatch
 from apps.runs.history.states import waiting_states
-from apps.runs.models import Run, RunStep, Status
+from apps.runs.models import Run, RunStep
 from apps.zaps.models import ZapVersion
 from apps.zaps.plans import load_plan
 from zapcore.errors import Conflict, Invalid, Problem
@@ -20,6 +20,7 @@ from zapcore.flow import transitions
 from zapcore.flow.confirming import unmet_reads
 from zapcore.flow.plan import Plan
 from zapcore.flow.state import StepState, encode_state, path_text
+from zapcore.flow.status import RunStatus
 
 _PATHS_NAMED = 10
 
@@ -108,7 +109,7 @@ def store(reviews: Sequence[Review]) -> None:
         Run.objects.filter(id__in=by_growth[growth]).update(size=F("size") + growth)
     freed = [each.run for each in reviews if len(each.answered) == len(each.states)]
     Run.objects.filter(id__in=[run.id for run in freed]).update(
-        status=Status.QUEUED, hold=None, due_at=None, queued_at=Now()
+        status=RunStatus.QUEUED, hold=None, due_at=None, queued_at=Now()
     )
     dispatch([(run.account_id, run.arrival, run.id, run.zap_id, run.slot) for run in freed])
 

@@ -6,8 +6,9 @@ from uuid import UUID
 
 from django.db import transaction
 
-from apps.runs.models import Run, RunStep, Status
+from apps.runs.models import Run, RunStep
 from zapcore.flow.state import decode_state, encode_state
+from zapcore.flow.status import RunStatus
 
 _PAGE = 1000
 
@@ -15,7 +16,7 @@ _PAGE = 1000
 def hurry_parked_runs(*, zap_ids: Iterable[UUID], now: datetime) -> None:
     """Makes them due, so that they ask the limiter again. One that an app turned away stays."""
     parked = Run.objects.filter(
-        zap_id__in=zap_ids, status__in=(Status.WAITING, Status.HELD), due_at__gt=now
+        zap_id__in=zap_ids, status__in=(RunStatus.WAITING, RunStatus.HELD), due_at__gt=now
     ).order_by("id")
     after = UUID(int=0)
     while True:

@@ -1,4 +1,4 @@
-"""Makes a run's calls to apps. A call changes nothing in the run: it gives back a Landing."""
+"""Makes a run's calls to apps. A call changes nothing in the run: it gives back a CallResult."""
 
 import logging
 import time
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 OUR_FAULT = "A fault in zapcore stopped this. The server's log has the details."
 
 
-class Landing(NamedTuple):
+class CallResult(NamedTuple):
     task: Task
     outcome: Outcome
     began: float
@@ -41,7 +41,7 @@ class Caller:
         self._app_versions = pin_app_versions(lease)
         self.files = RunFiles(lease.account_id, lease.id)
 
-    def call(self, step: Action, task: Task) -> Landing:
+    def call(self, step: Action, task: Task) -> CallResult:
         lease, began = self._lease, time.time()
         call_name = f"{lease.id.int} {task.state.name}"
         invocation = Invocation(
@@ -67,9 +67,9 @@ class Caller:
         except Exception:
             logger.exception("Step %s met a fault", step.id)
             outcome = Fail(OUR_FAULT)
-        return Landing(task, outcome, began, invocation.notes)
+        return CallResult(task, outcome, began, invocation.notes)
 
-    def call_aside(self, step: Action, task: Task, hand_back: Callable[[Landing], None]) -> None:
+    def call_aside(self, step: Action, task: Task, hand_back: Callable[[CallResult], None]) -> None:
         current_run.set(RunContext(self._lease.id, self._lease.account_id))
         hand_back(self.call(step, task))
 

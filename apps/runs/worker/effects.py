@@ -27,7 +27,7 @@ _transactions = Semaphore(4)
 
 class Effect(NamedTuple):
     call: EngineCall
-    land: Callable[[Result], None]  # called while the run's own greenlet waits
+    record: Callable[[Result], None]  # called while the run's own greenlet waits
 
 
 class _Job(NamedTuple):
@@ -50,37 +50,37 @@ def commit_effects(journal: Journal, effects: list[Effect]) -> None:
 
 def _commit(jobs: list[_Job]) -> list[int] | list[Exception]:
     """How many of each job's effects were done. If it raises, the jobs go again one by one."""
-    has_landed = False
+    has_recorded = False
     counts = []
     try:
         with _transactions, statement_transaction():
             results = iter(perform_effects([each.call for job in jobs for each in job.effects]))
             if len(jobs) > 1:  # a lost lease must show while the others can still go again
                 leases.lock_leased([job.journal.lease for job in jobs])
-            has_landed = True
+            has_recorded = True
             for job in jobs:
-                counts.append(_land(job, list(islice(results, len(job.effects)))))
+                counts.append(_record(job, list(islice(results, len(job.effects)))))
             save_in_transaction([job.journal for job, n in zip(jobs, counts, strict=True) if n])
     except Exception as error:
         if isinstance(error, leases.LeaseLost) and len(jobs) == 1:
             raise
-        if not (has_landed or isinstance(error, Unavailable)):
+        if not (has_recorded or isinstance(error, Unavailable)):
             raise
         # What they hold in memory may not be stored, so they are dropped, and later rescued.
         faults: list[Exception] = [Unavailable(f"Its step could not be stored: {error!r}")]
         faults *= len(jobs)
-        if has_landed and len(counts) < len(jobs):  # this one would only fail in the same way
-            jobs[len(counts)].journal.ledger.take_unsaved()
+        if has_recorded and len(counts) < len(jobs):  # this one would only fail in the same way
+            jobs[len(counts)].journal.run_state.take_unsaved()
             faults[len(counts)] = error
         return faults
     return counts
 
 
-def _land(job: _Job, results: list[Result]) -> int:
+def _record(job: _Job, results: list[Result]) -> int:
     token = current_run.set(RunContext(job.journal.lease.id, job.journal.lease.account_id))
     try:
         for effect, result in zip(job.effects, results, strict=False):
-            effect.land(result)
+            effect.record(result)
     finally:
         current_run.reset(token)
     return len(results)

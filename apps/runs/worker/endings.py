@@ -13,6 +13,7 @@ from zapcore.flow.denials import find_denial
 from zapcore.flow.plan import Approval, Plan
 from zapcore.flow.reopen import reopen_failures
 from zapcore.flow.state import Failure
+from zapcore.flow.status import RunStatus
 from zapcore.flow.walk import STOPPED, Flow, Result
 from zapcore.runtime import metrics
 
@@ -23,11 +24,11 @@ AUTO_REPLAY_GAPS = (3600, 6 * 3600, 24 * 3600)
 
 def park(journal: Journal, flow: Flow) -> None:
     if flow.needs_review:
-        journal.save("held", hold=Hold.REVIEW.value)
+        journal.save(RunStatus.HELD, hold=Hold.REVIEW.value)
         return
     asks_nobody = any(isinstance(t.step, Approval) and not t.step.notify for t in flow.awaited)
     alarm_at = AT_ONCE if asks_nobody else alarm_time(flow.set_back)
-    journal.save("waiting", due_at=flow.next_due, alarm_at=alarm_at)
+    journal.save(RunStatus.WAITING, due_at=flow.next_due, alarm_at=alarm_at)
     if flow.awaited:
         wake_runs(journal.lease.id)
 
@@ -36,22 +37,22 @@ def finish(journal: Journal, plan: Plan, result: Result) -> None:
     lease = journal.lease
     failed, denial = isinstance(result, Failure), None
     if plan.gated:
-        denial = find_denial(plan.steps, journal.ledger.at(()), cut_short=failed)
+        denial = find_denial(plan.steps, journal.run_state.at(()), cut_short=failed)
     if not isinstance(result, Failure):
-        status = "filtered" if result is STOPPED or denial else "completed"
+        status = RunStatus.FILTERED if result is STOPPED or denial else RunStatus.COMPLETED
         ending = _result_for_parent(journal, plan, status, denial) if lease.parent_id else None
         _end(journal, status, ending, error=denial)
     elif plan.auto_replay and lease.replays < len(AUTO_REPLAY_GAPS) and _all_transient(journal):
-        reopen_failures(plan.steps, journal.ledger)
+        reopen_failures(plan.steps, journal.run_state)
         due_at = time.time() + AUTO_REPLAY_GAPS[lease.replays]
-        for state in journal.ledger.states():
+        for state in journal.run_state.states():
             if state.status == "pending" and state.tries:
                 state.status, state.awaits, state.due_at = "waiting", "retry", due_at
                 state.note = "It ran out of tries, and will be replayed automatically."
                 state.set_back_since = state.tries[0].started_at
-                journal.ledger.put(state)
-        alarm_at = alarm_time(journal.ledger.states())
-        journal.save("waiting", due_at=due_at, alarm_at=alarm_at, replays=lease.replays + 1)
+                journal.run_state.put(state)
+        alarm_at = alarm_time(journal.run_state.states())
+        journal.save(RunStatus.WAITING, due_at=due_at, alarm_at=alarm_at, replays=lease.replays + 1)
     else:
         fail(journal, result.message, result.step_id, denial)
 
@@ -62,10 +63,10 @@ def fail(
     where = f" at its step {step_id}" if step_id else ""
     ending = Ending("fail", f"The Zap that it called failed{where}: {message}")
     ending.denial = _told_to_parent(denial)
-    _end(journal, "failed", ending, error=storable(message), failed_step=step_id)
+    _end(journal, RunStatus.FAILED, ending, error=storable(message), failed_step=step_id)
 
 
-def _end(journal: Journal, status: str, ending: Ending | None, **details: str | None) -> None:
+def _end(journal: Journal, status: RunStatus, ending: Ending | None, **details: str | None) -> None:
     lease = journal.lease
     journal.save(status, ending=ending.encode() if ending and lease.parent_id else None, **details)
     worked = journal.worked()
@@ -78,14 +79,18 @@ def _end(journal: Journal, status: str, ending: Ending | None, **details: str | 
 
 
 def _all_transient(journal: Journal) -> bool:
-    states = journal.ledger.states()
+    states = journal.run_state.states()
     return all(state.failure.transient for state in states if state.failure and not state.handled)
 
 
-def _result_for_parent(journal: Journal, plan: Plan, status: str, denial: str | None) -> Ending:
-    states = journal.ledger.at(())
+def _result_for_parent(
+    journal: Journal, plan: Plan, status: RunStatus, denial: str | None
+) -> Ending:
+    states = journal.run_state.at(())
     outputs = {id_: state.output for id_, state in states.items() if state.status == "completed"}
-    result = outputs.get(plan.steps[-1].id) if plan.steps and status == "completed" else None
+    result = (
+        outputs.get(plan.steps[-1].id) if plan.steps and status == RunStatus.COMPLETED else None
+    )
     run_id = str(journal.lease.id)
     return Ending(
         "done",

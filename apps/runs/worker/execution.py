@@ -22,7 +22,7 @@ from apps.runs.waits.approvals import TIMED_OUT, approval_url
 from apps.runs.waits.replies import send_reply
 from apps.runs.waits.wakeups import read_wakeups, send_wakeup
 from apps.runs.worker import endings
-from apps.runs.worker.calls import OUR_FAULT, Caller, Landing
+from apps.runs.worker.calls import OUR_FAULT, Caller, CallResult
 from apps.runs.worker.effects import Effect, commit_effects
 from apps.runs.worker.journal import Journal
 from apps.runs.worker.leases import SMALL_RUN_BYTES, Lease, LeaseLost
@@ -30,19 +30,20 @@ from apps.zaps.plans import load_plan
 from zapcore.errors import Refusal, Unavailable
 from zapcore.flow import transitions
 from zapcore.flow.plan import Action
+from zapcore.flow.status import RunStatus
 from zapcore.flow.walk import OPEN, Flow, Task
 from zapcore.formats.contents import current_files
 from zapcore.formats.times import parse_duration
 from zapcore.outcomes import Done, Fail, Halt, Reconnect, Retry, Throttled
 from zapcore.runtime import limits, metrics
 from zapcore.runtime.logs import RunContext, current_run
-from zapcore.runtime.memory import Budget, Claim
+from zapcore.runtime.memory import MemoryBudget, Reservation
 from zapcore.runtime.timeslice import Timeslice
 
 logger = logging.getLogger(__name__)
 
 # For the data of large runs. Parsed JSON takes about twenty times its bytes.
-_memory = Budget(limits.Limit("ZAPCORE_WORKER_RUN_BYTES", 64 * limits.MB))
+_memory = MemoryBudget(limits.Limit("ZAPCORE_WORKER_RUN_BYTES", 64 * limits.MB))
 
 LONGEST_SLEEP = 2.0  # a longer wait is a row, and holds nothing
 WAKEUP_CHECK_SECONDS = 1.0
@@ -56,13 +57,13 @@ _OUTCOME_NAMES: dict[type, str] = {
 def execute(lease: Lease, should_stop: Callable[[Journal], bool]) -> None:
     """Never raises. If the outcome cannot be stored, the lease lapses and the run is rescued."""
     current_run.set(RunContext(lease.id, lease.account_id))
-    holding = Claim(_memory, lease.account_id)
+    holding = Reservation(_memory, lease.account_id)
     journal = Journal(lease)
     try:
         try:
             while not holding.grow_to(lease.size):
                 if should_stop(journal):
-                    return journal.save("queued")
+                    return journal.save(RunStatus.QUEUED)
                 gevent.sleep(0.1)
             Execution(journal, holding, should_stop).drive()
         except LeaseLost, Unavailable, DatabaseError:
@@ -84,7 +85,7 @@ def execute(lease: Lease, should_stop: Callable[[Journal], bool]) -> None:
 
 class Execution:
     def __init__(
-        self, journal: Journal, holding: Claim, should_stop: Callable[[Journal], bool]
+        self, journal: Journal, holding: Reservation, should_stop: Callable[[Journal], bool]
     ) -> None:
         lease = self._lease = journal.lease
         self._journal = journal
@@ -110,12 +111,12 @@ class Execution:
         self._timeslice = Timeslice()
         self._flow = Flow(
             self._plan,
-            journal.ledger,
+            journal.run_state,
             context,
             approval_url=partial(approval_url, lease.id),
             between_steps=self._timeslice.make_way,
         )
-        self._landings: SimpleQueue[Landing] | None = None
+        self._call_results: SimpleQueue[CallResult] | None = None
         self._in_flight = 0
         self._over_quota = self._has_replied = False
 
@@ -132,10 +133,10 @@ class Execution:
                 continue
             elif self._in_flight:
                 journal.save_if_needed(self._in_flight)
-                self._await_landings()
+                self._await_calls()
             elif flow.result is not OPEN and (until := self._loop_check.linger_until) > now:
                 if stopping or until > now + LONGEST_SLEEP:
-                    journal.save("waiting", due_at=until)
+                    journal.save(RunStatus.WAITING, due_at=until)
                     return
                 journal.save_if_needed(0)
                 journal.sleep(until - now)
@@ -143,10 +144,10 @@ class Execution:
                 endings.finish(journal, self._plan, flow.result)
                 break
             elif self._over_quota:
-                journal.save("held", hold=Hold.QUOTA.value)
+                journal.save(RunStatus.HELD, hold=Hold.QUOTA.value)
                 break
             elif stopping:
-                journal.save("queued")
+                journal.save(RunStatus.QUEUED)
                 return
             elif pause := self._pause_for_children(now):
                 journal.save_if_needed(0)
@@ -167,7 +168,7 @@ class Execution:
 
         So it waits a while here, in proportion to its size. Gives 0 once it should be parked.
         """
-        size = self._journal.ledger.size
+        size = self._journal.run_state.size
         calls = [task.state for task in self._flow.awaited if task.state.awaits == "child"]
         if size <= SMALL_RUN_BYTES or not any(state.path for state in calls):
             return 0
@@ -184,7 +185,7 @@ class Execution:
             self._over_quota
             or not self._journal.may_run
             or self._should_stop(self._journal)
-            or not self._holding.grow_to(self._journal.ledger.size)
+            or not self._holding.grow_to(self._journal.run_state.size)
         )
 
     def _start(self, tasks: list[Task]) -> None:
@@ -196,22 +197,22 @@ class Execution:
             step = task.step
             assert isinstance(step, Action)
             if journal.may_run and (until := self._loop_check.hold_until(step, time.time)):
-                self._land_own(task, time.time(), Throttled(WHY_HELD, until))
+                self._record_own(task, time.time(), Throttled(WHY_HELD, until))
             elif not journal.may_run or (step.billed and not self._reserve_task()):
                 task.state.status = "pending"
-                flow.land(task)
+                flow.record(task)
             elif (step.app, step.action) in WITH_EFFECTS:
-                land = partial(self._land_own, task, time.time())
-                effects.append(Effect(self._caller.engine_call(step, task), land))
+                record = partial(self._record_own, task, time.time())
+                effects.append(Effect(self._caller.engine_call(step, task), record))
             elif (step.app, step.action) in ENGINE_ACTIONS:
                 self._read(step, task)
             elif alone:
-                self._land(self._caller.call(step, task))
+                self._record(self._caller.call(step, task))
             else:
-                if self._landings is None:
-                    self._landings = SimpleQueue()
+                if self._call_results is None:
+                    self._call_results = SimpleQueue()
                 self._in_flight += 1
-                gevent.spawn_raw(self._caller.call_aside, step, task, self._landings.put)
+                gevent.spawn_raw(self._caller.call_aside, step, task, self._call_results.put)
         if effects:
             journal.save_if_needed(self._in_flight)  # tasks are counted outside the transaction
             commit_effects(journal, effects)
@@ -220,34 +221,34 @@ class Execution:
         self._over_quota = self._over_quota or not self._journal.allowance.reserve()
         return not self._over_quota
 
-    def _await_landings(self) -> None:
-        assert self._landings is not None
+    def _await_calls(self) -> None:
+        assert self._call_results is not None
         due = self._flow.next_due
         timeout = None if due is None else max(0.001, due - time.time())
         if self._flow.awaited:
             timeout = min(timeout or WAKEUP_CHECK_SECONDS, WAKEUP_CHECK_SECONDS)
         try:
-            landing = self._landings.get(timeout=timeout)
+            call_result = self._call_results.get(timeout=timeout)
             while True:
                 self._in_flight -= 1
-                self._land(landing)
-                landing = self._landings.get_nowait()
+                self._record(call_result)
+                call_result = self._call_results.get_nowait()
         except Empty:
             pass
 
-    def _land(self, landing: Landing) -> None:
-        task, outcome, began, notes = landing
+    def _record(self, call_result: CallResult) -> None:
+        task, outcome, began, notes = call_result
         step = task.step
         assert isinstance(step, Action)
         transitions.settle(
             task.state, step.retry, outcome, began=began, now=time.time(), notes=notes
         )
         repeatable = (step.app, step.action) in REPEATABLE and isinstance(outcome, Done)
-        self._flow.land(task, repeatable=repeatable and self._journal.can_put_off_saving())
+        self._flow.record(task, repeatable=repeatable and self._journal.can_put_off_saving())
         name = _OUTCOME_NAMES[type(outcome)]
         metrics.steps.pending[step.app, name] += 1
         logger.debug("Step %s: %s", step.id, name)
-        self._journal.ledger.size += self._caller.files.take_saved_bytes()
+        self._journal.run_state.size += self._caller.files.take_saved_bytes()
         self._journal.progressed |= not isinstance(outcome, Throttled)
         if step.billed and isinstance(outcome, Done):
             self._journal.new_tasks += 1
@@ -255,7 +256,7 @@ class Execution:
 
     def _read(self, step: Action, task: Task) -> None:
         call = self._caller.engine_call(step, task)
-        self._land_own(task, time.time(), perform_reader(call))
+        self._record_own(task, time.time(), perform_reader(call))
         if call.reply:
             self._journal.save_if_needed(self._in_flight)
             send = partial(send_reply, run_id=self._lease.id, reply=call.reply)
@@ -265,15 +266,15 @@ class Execution:
                 send()
             self._has_replied = True
 
-    def _land_own(self, task: Task, began: float, result: Result) -> None:
+    def _record_own(self, task: Task, began: float, result: Result) -> None:
         if isinstance(result, AwaitChild):
             transitions.wait(task.state, "child", None, f"It waits for run {result.run_id}.")
-            self._flow.land(task)
+            self._flow.record(task)
         elif isinstance(result, Throttled):  # there is no limiter here: it asks to wait
             transitions.wait(task.state, "delay", result.until, result.message)
-            self._flow.land(task)
+            self._flow.record(task)
         else:
-            self._land(Landing(task, result, began, []))
+            self._record(CallResult(task, result, began, []))
 
     def _take_wakeups(self, now: float) -> bool:
         lease = self._lease
@@ -288,11 +289,13 @@ class Execution:
             task = awaited[name]
             if isinstance(task.step, Action):
                 task.state.denial = ending.denial
-                self._land(Landing(task, ending.as_outcome(), task.state.started_at or now, []))
+                self._record(
+                    CallResult(task, ending.as_outcome(), task.state.started_at or now, [])
+                )
                 continue
             if ending.outcome == "done":
                 transitions.complete(task.state, ending.output, now)
             else:
                 transitions.stop(task.state, ending.message, now, ending.output)
-            self._flow.land(task)
+            self._flow.record(task)
         return bool(wakeups)

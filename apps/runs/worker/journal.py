@@ -10,7 +10,8 @@ from apps.runs.events import StoredEvent, decode_event
 from apps.runs.usage import Allowance
 from apps.runs.worker import leases
 from apps.runs.worker.leases import Lease, LeaseLost, StepRow, Write
-from zapcore.flow.state import Ledger, LoopPath, path_text, split_states
+from zapcore.flow.state import LoopPath, RunState, path_text, split_states
+from zapcore.flow.status import RunStatus
 from zapcore.outcomes import Interrupted, Throttled
 from zapcore.runtime import timeslice
 from zapcore.runtime.db import Attached
@@ -27,7 +28,7 @@ class Journal:
         self._began = monotonic() - lease.queued_for - lease.worked
         self._saved_at = monotonic()
         lazy = lease.event is None and lease.step_count > 0
-        self.ledger = Ledger(
+        self.run_state = RunState(
             split_states(lease.steps),
             size=lease.size,
             count=lease.step_count,
@@ -50,8 +51,8 @@ class Journal:
 
     def save_if_needed(self, calls_in_flight: int) -> None:
         """Store what must be stored before a call. A worker that stalled checks its lease too."""
-        if self.ledger.must_save or monotonic() > self.lease.valid_until:
-            self.save("running")
+        if self.run_state.must_save or monotonic() > self.lease.valid_until:
+            self.save(RunStatus.RUNNING)
             self.allowance.keep_only(calls_in_flight)
 
     def can_put_off_saving(self) -> bool:
@@ -74,28 +75,28 @@ class Journal:
         if monotonic() > self.lease.valid_until:
             raise Interrupted(Throttled("Waiting for its worker to reach the database.", time()))
 
-    def save(self, status: str, **details: Any) -> None:
+    def save(self, status: RunStatus, **details: Any) -> None:
         self.may_run = leases.commit(self.lease, self.next_write(status, details)).may_run
         self._saved_at = monotonic()
 
-    def next_write(self, status: str, details: dict[str, Any]) -> Write:
-        lease, ledger = self.lease, self.ledger
+    def next_write(self, status: RunStatus, details: dict[str, Any]) -> Write:
+        lease, run_state = self.lease, self.run_state
         lease.writes += 1
         steps = [
             StepRow(path_text(path), step_id, Attached(state))
-            for (path, step_id), state in ledger.take_unsaved().items()
+            for (path, step_id), state in run_state.take_unsaved().items()
         ]
         write = Write(
             lease.id,
             lease.token,
             lease.writes,
             status,
-            ledger.size,
-            ledger.count,
+            run_state.size,
+            run_state.count,
             self.new_tasks,
             steps,
             self.progressed,
-            worked=None if status == "running" else self.worked(),
+            worked=None if status == RunStatus.RUNNING else self.worked(),
             **details,
         )
         self.new_tasks = 0
@@ -103,6 +104,6 @@ class Journal:
 
 
 def save_in_transaction(journals: list[Journal]) -> None:
-    writes = [journal.next_write("running", {}) for journal in journals]
+    writes = [journal.next_write(RunStatus.RUNNING, {}) for journal in journals]
     for journal, verdict in zip(journals, leases.commit_in_transaction(writes), strict=True):
         journal.may_run = verdict.may_run

@@ -14,6 +14,7 @@ from apps.runs import sql
 from apps.runs.dispatch import dispatch
 from apps.runs.worker.progress import progress
 from zapcore.errors import Unavailable
+from zapcore.flow.status import RunStatus
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.db import ROW_ERRORS, Attached, Attachments, uuid_array
 from zapcore.runtime.limits import Limit
@@ -62,7 +63,7 @@ class Write(msgspec.Struct, omit_defaults=True, gc=False):
     id: UUID
     token: UUID
     number: int
-    status: str
+    status: RunStatus
     size: int
     step_count: int
     tasks: int
@@ -147,7 +148,7 @@ def commit(lease: Lease, write: Write) -> Verdict:
                 raise
             gevent.sleep(0.5)
     lease.valid_until = sent + LEASE_SECONDS
-    if verdict.status == "queued":
+    if verdict.status == RunStatus.QUEUED:
         dispatch([(lease.account_id, verdict.arrival, lease.id, lease.zap_id, verdict.slot)])
     return verdict
 

@@ -9,6 +9,7 @@ from apps.accounts.models import Account
 from apps.connections.models import Connection, Status
 from apps.monitoring.queues import count_not_queued, read_queues
 from apps.support.admin.display import Table, account_link, gist, link, list_link, masked
+from zapcore.flow.status import RunStatus
 from zapcore.limiter.outages import list_outages
 from zapcore.runtime.db import Statements
 
@@ -40,7 +41,9 @@ def _queues(now: datetime) -> Table:
     rows = [
         [
             account_link(account_id, name),
-            list_link("support_openrun", _counted(depth), account=account_id, status="queued"),
+            list_link(
+                "support_openrun", _counted(depth), account=account_id, status=RunStatus.QUEUED
+            ),
             f"{(now - next_since).total_seconds():,.0f} s",
         ]
         for account_id, name, depth, next_since in read_queues(most=MOST_COUNTED)[:ROWS]
@@ -52,10 +55,10 @@ def _queues(now: datetime) -> Table:
 
 def _not_queued() -> Table:
     columns = {
-        "Running": "running",
-        "Waiting": "waiting",
-        "Held": "held",
-        "Behind a Zap's concurrency": "queued",
+        "Running": RunStatus.RUNNING,
+        "Waiting": RunStatus.WAITING,
+        "Held": RunStatus.HELD,
+        "Behind a Zap's concurrency": RunStatus.QUEUED,
     }
     counts = count_not_queued(most=MOST_COUNTED).values()
     row = [

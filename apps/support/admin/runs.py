@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from apps.runs.history.reading import Timeline
-from apps.runs.models import FINISHED, UNFINISHED, Hold, Status
+from apps.runs.models import Hold
 from apps.runs.recovery.control import cancel_run, release_run
 from apps.runs.recovery.replay import replay_run
 from apps.support.admin.base import ACCOUNT_NAME, Operation, SupportAdmin
@@ -17,6 +17,7 @@ from apps.support.admin.listing import BY_ACCOUNT, choice_filter, field_filter
 from apps.support.admin.zaps import zap_link
 from apps.support.models import OpenRun, PastRun
 from apps.zaps.models import Zap, ZapVersion
+from zapcore.flow.status import FINISHED, UNFINISHED, RunStatus
 from zapcore.ids import parse_id
 
 STEPS_SHOWN = 200
@@ -93,7 +94,7 @@ class OpenRunAdmin(RunAdmin):
         choice_filter(
             "held_for",
             lambda: Hold.values,
-            lambda runs, hold: runs.filter(status=Status.HELD, hold=hold),
+            lambda runs, hold: runs.filter(status=RunStatus.HELD, hold=hold),
         ),
         BY_ACCOUNT,
         BY_ZAP,
@@ -131,7 +132,7 @@ class PastRunAdmin(RunAdmin):
             "replay": Operation(
                 "Replay",
                 lambda actor, run: replay_run(actor=actor, run_id=run.pk),
-                lambda run: bool(run.status == Status.FAILED),
+                lambda run: bool(run.status == RunStatus.FAILED),
             )
         }
 

@@ -26,7 +26,7 @@ from tests.support.engine import post
 from tests.support.mock_api import Answer
 from zapcore import fairqueue
 from zapcore.errors import Unavailable
-from zapcore.limiter import Bucket, Limiter, Mode, NoToken, Turn, parse_rate
+from zapcore.limiter import Bucket, Limiter, Mode, NoToken, TokenWait, parse_rate
 from zapcore.outcomes import Done, Retry
 from zapcore.runtime import metrics
 from zapcore.runtime.metrics.instruments import SECONDS, quantile
@@ -144,7 +144,7 @@ def test_limiter_waits_and_deferrals_are_counted():
     booked = 0
     with pytest.raises(NoToken):
         for booked in range(5):
-            Turn(limiter, buckets, id=str(booked), mode=Mode.IN_LINE, patience=2).book()
+            TokenWait(limiter, buckets, id=str(booked), mode=Mode.IN_LINE, patience=2).book()
     samples = served()
     assert samples("limiter_wait_seconds_count") == booked
     assert samples("limiter_deferrals_total") == 1

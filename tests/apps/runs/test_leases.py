@@ -19,7 +19,7 @@ from tests.factories import ZapFactory
 from tests.support.engine import post
 from zapcore.errors import Conflict, NotFound, Unavailable
 from zapcore.outcomes import Done, Retry
-from zapcore.runtime.memory import Budget
+from zapcore.runtime.memory import MemoryBudget
 
 
 @pytest.fixture
@@ -196,7 +196,7 @@ def test_past_the_quota_runs_are_held_until_it_allows(engine, app):
 
 
 def test_large_runs_take_turns_at_the_memory_budget(engine, app, zap, monkeypatch):
-    monkeypatch.setattr(execution, "_memory", Budget(500_000))
+    monkeypatch.setattr(execution, "_memory", MemoryBudget(500_000))
     in_memory = []
     app.script["a"] = [
         lambda _: gevent.sleep(0.01) or in_memory.append(execution._memory.held.total())

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from itertools import count
 
 from zapcore.limiter import SLEEP_SECONDS, Bucket, Mode, parse_rate
-from zapcore.limiter.ledger import Ask, Ledger, Refused, Status
 from zapcore.limiter.limiter import WAKE_EARLY_SECONDS
+from zapcore.limiter.token_buckets import Ask, Booking, Refused, TokenBuckets
 
 START = 1_800_000_000.0
 TICK = 0.02  # callers that ask within one tick share a batch
@@ -35,7 +35,7 @@ class Simulation:
     def __init__(self, partner=lambda now: None):
         """`partner` is told of each call, and returns the seconds to stop for if it refuses."""
         self.store = Store()
-        self.workers = [Ledger(self.store), Ledger(self.store)]
+        self.workers = [TokenBuckets(self.store), TokenBuckets(self.store)]
         self.sent = defaultdict(list)  # by group: times since the start
         self.order = []
         self.wakeups = Counter()
@@ -54,27 +54,27 @@ class Simulation:
             now, batch = self._due[0][0] + TICK, []
             while self._due and self._due[0][0] <= now:
                 batch.append(heapq.heappop(self._due)[1:])
-            ledger = self._random.choice(self.workers)
+            token_buckets = self._random.choice(self.workers)
             asks = [Ask(str(number), Mode.IN_LINE, False, buckets) for number, _, buckets in batch]
-            for call, answer in zip(batch, ledger.settle(asks, START + now), strict=True):
-                self._act(ledger, call, now, *answer)
+            for call, answer in zip(batch, token_buckets.settle(asks, START + now), strict=True):
+                self._act(token_buckets, call, now, *answer)
         return self
 
-    def _act(self, ledger, call, now, status, seconds):
+    def _act(self, token_buckets, call, now, status, seconds):
         number, group, buckets = call
-        if status == Status.COME_BACK:
+        if status == Booking.COME_BACK:
             if seconds > SLEEP_SECONDS:
                 self.wakeups[group] += 1
                 seconds += self._random.random() - WAKE_EARLY_SECONDS
             heapq.heappush(self._due, (now + seconds, *call))
         elif (stop := self._partner(now + seconds)) is None:
-            ledger.count_success(buckets)
+            token_buckets.count_success(buckets)
             self.sent[group].append(now + seconds + self._random.uniform(0, 0.03))
             self.order.append(number)
         else:
             self.refusals += 1
             self.wakeups[group] += 1
-            [(_, seconds)] = ledger.settle([Refused(buckets[-1], stop)], START + now)
+            [(_, seconds)] = token_buckets.settle([Refused(buckets[-1], stop)], START + now)
             heapq.heappush(self._due, (now + seconds + self._random.random(), *call))
 
     def count(self, group, start, end):

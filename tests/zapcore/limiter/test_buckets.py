@@ -7,8 +7,8 @@ from redis import ConnectionError
 
 from tests.zapcore.limiter.simulation import START, Simulation, Store, bucket, busiest
 from zapcore.limiter import Bucket, Mode, parse_rate
-from zapcore.limiter import ledger as ledger_module
-from zapcore.limiter.ledger import UNSTATED, Ask, Ledger, Refused, Status
+from zapcore.limiter import token_buckets as buckets_module
+from zapcore.limiter.token_buckets import UNSTATED, Ask, Booking, Refused, TokenBuckets
 
 APP = bucket("app", "50/s")
 
@@ -17,17 +17,17 @@ def through_app(account, weight=1):
     return [APP, APP.share(account, weight)]
 
 
-def ask(ledger, buckets, at, id="call", mode=Mode.IN_LINE, rebook=False):
-    return ledger.settle([Ask(id, mode, rebook, buckets)], START + at)[0]
+def ask(token_buckets, buckets, at, id="call", mode=Mode.IN_LINE, rebook=False):
+    return token_buckets.settle([Ask(id, mode, rebook, buckets)], START + at)[0]
 
 
-def refuse(ledger, which, at, seconds):
-    return ledger.settle([Refused(which, seconds)], START + at)[0].seconds
+def refuse(token_buckets, which, at, seconds):
+    return token_buckets.settle([Refused(which, seconds)], START + at)[0].seconds
 
 
 @pytest.fixture
-def ledger():
-    return Ledger(Store())
+def token_buckets():
+    return TokenBuckets(Store())
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_the_real_limit_is_learned(guess):
 
 def test_a_learned_rate_outlives_the_process_and_redis_and_then_recovers(redis):
     store, declared = Store(), bucket("b", "10/s")
-    first = Ledger(store)
+    first = TokenBuckets(store)
     refuse(first, declared, 0, 1)
     assert store == {}
     refuse(first, declared, 2, 1)
@@ -165,49 +165,51 @@ def test_a_learned_rate_outlives_the_process_and_redis_and_then_recovers(redis):
     assert world.store["b"] == pytest.approx(9.4)
 
 
-def test_a_stop_with_no_stated_time_grows_until_a_success(ledger):
-    assert [refuse(ledger, APP, at, UNSTATED) for at in (0, 1, 3, 7)] == [1, 2, 4, 8]
-    ledger.count_success([APP])
-    assert refuse(ledger, APP, 20, UNSTATED) == 1
+def test_a_stop_with_no_stated_time_grows_until_a_success(token_buckets):
+    assert [refuse(token_buckets, APP, at, UNSTATED) for at in (0, 1, 3, 7)] == [1, 2, 4, 8]
+    token_buckets.count_success([APP])
+    assert refuse(token_buckets, APP, 20, UNSTATED) == 1
 
 
-def test_a_lost_bucket_starts_empty_and_stays_stopped(ledger, redis):
+def test_a_lost_bucket_starts_empty_and_stays_stopped(token_buckets, redis):
     slow, stopped = bucket("slow", "1/s"), bucket("stopped", "1/s")
-    ask(ledger, [slow], 0)
-    refuse(ledger, stopped, 0, 30)
+    ask(token_buckets, [slow], 0)
+    refuse(token_buckets, stopped, 0, 30)
     redis.flushall()
-    assert ask(ledger, [slow], 1.2).seconds > 1
-    assert ask(ledger, [stopped], 1.2, id="other").seconds > 28
+    assert ask(token_buckets, [slow], 1.2).seconds > 1
+    assert ask(token_buckets, [stopped], 1.2, id="other").seconds > 28
 
 
-def test_asking_at_once_reserves_nothing(ledger):
+def test_asking_at_once_reserves_nothing(token_buckets):
     slow = [bucket("slow", "1/s")]
-    ask(ledger, slow, 0)
+    ask(token_buckets, slow, 0)
     for _ in range(10):
-        assert ask(ledger, slow, 0.1, mode=Mode.AT_ONCE).status == Status.COME_BACK
-    assert ask(ledger, slow, 1.1) == (Status.BOOKED, 0)
+        assert ask(token_buckets, slow, 0.1, mode=Mode.AT_ONCE).status == Booking.COME_BACK
+    assert ask(token_buckets, slow, 1.1) == (Booking.BOOKED, 0)
 
 
-def test_an_urgent_call_and_a_cancelled_backlog_wait_for_no_line(ledger):
+def test_an_urgent_call_and_a_cancelled_backlog_wait_for_no_line(token_buckets):
     slow = [bucket("slow", "1/s")]
-    ledger.settle([Ask(str(number), Mode.IN_LINE, False, slow) for number in range(500)], START)
-    assert ask(ledger, slow, 0, id="behind").seconds > 500
-    assert ask(ledger, slow, 0, id="urgent", mode=Mode.URGENT).seconds < 1.1
-    assert ask(ledger, slow, 20, id="later") == (Status.BOOKED, 0)
+    token_buckets.settle(
+        [Ask(str(number), Mode.IN_LINE, False, slow) for number in range(500)], START
+    )
+    assert ask(token_buckets, slow, 0, id="behind").seconds > 500
+    assert ask(token_buckets, slow, 0, id="urgent", mode=Mode.URGENT).seconds < 1.1
+    assert ask(token_buckets, slow, 20, id="later") == (Booking.BOOKED, 0)
 
 
-def test_a_missed_slot_is_moved_and_not_spent(ledger):
+def test_a_missed_slot_is_moved_and_not_spent(token_buckets):
     slow = [bucket("slow", "1/5s")]
-    ask(ledger, slow, 0)
-    assert ask(ledger, slow, 1, mode=Mode.URGENT, rebook=True) == (Status.BOOKED, 0)
-    assert ask(ledger, slow, 1, id="next").seconds > 5
+    ask(token_buckets, slow, 0)
+    assert ask(token_buckets, slow, 1, mode=Mode.URGENT, rebook=True) == (Booking.BOOKED, 0)
+    assert ask(token_buckets, slow, 1, id="next").seconds > 5
 
 
 def test_without_redis_each_process_keeps_to_a_quarter_and_says_so(monkeypatch, caplog):
     def down(*_):
         raise ConnectionError("down")
 
-    monkeypatch.setattr(ledger_module, "_SCRIPT", down)
+    monkeypatch.setattr(buckets_module, "_SCRIPT", down)
     world = Simulation()
     world.arrive("all", 200, through_app(1))
     with caplog.at_level(logging.ERROR):

@@ -3,11 +3,11 @@ import time
 import pytest
 
 from tests.zapcore.limiter.simulation import Store, bucket
-from zapcore.limiter import Limiter, Mode, NoToken, SlotMissed, Turn
+from zapcore.limiter import Limiter, Mode, NoToken, SlotMissed, TokenWait
 
 
 def turn(limiter, rate, id):
-    return Turn(limiter, [bucket("b", rate)], id=id, mode=Mode.IN_LINE, patience=2)
+    return TokenWait(limiter, [bucket("b", rate)], id=id, mode=Mode.IN_LINE, patience=2)
 
 
 def test_a_call_that_overruns_its_slot_goes_after_the_one_that_follows_it():

@@ -3,12 +3,12 @@ import random
 import gevent
 
 from zapcore.runtime.limits import MB
-from zapcore.runtime.memory import FREE_BYTES, Budget, Claim
+from zapcore.runtime.memory import FREE_BYTES, MemoryBudget, Reservation
 
 
 def test_one_account_leaves_memory_for_the_others():
-    budget = Budget(8 * MB)
-    claims = [Claim(budget, account) for account in [1] * 8 + [2]]
+    budget = MemoryBudget(8 * MB)
+    claims = [Reservation(budget, account) for account in [1] * 8 + [2]]
     takers = [gevent.spawn(claim.wait_for, MB) for claim in claims]
     gevent.idle()
     assert [taker.ready() for taker in takers] == [True] * 4 + [False] * 4 + [True]
@@ -20,15 +20,15 @@ def test_one_account_leaves_memory_for_the_others():
 
 
 def test_small_things_are_free_and_a_huge_one_goes_alone():
-    budget = Budget(MB)
-    assert Claim(budget, 1).grow_to(50 * MB)
-    assert Claim(budget, 1).grow_to(FREE_BYTES)
-    assert not Claim(budget, 2).grow_to(FREE_BYTES + 1)
+    budget = MemoryBudget(MB)
+    assert Reservation(budget, 1).grow_to(50 * MB)
+    assert Reservation(budget, 1).grow_to(FREE_BYTES)
+    assert not Reservation(budget, 2).grow_to(FREE_BYTES + 1)
 
 
 def test_the_total_is_passed_by_one_claim_at_most_and_everything_comes_back():
-    rng, budget = random.Random(1), Budget(20 * MB)
-    claims = [Claim(budget, rng.randrange(10)) for _ in range(50)]
+    rng, budget = random.Random(1), MemoryBudget(20 * MB)
+    claims = [Reservation(budget, rng.randrange(10)) for _ in range(50)]
     for _ in range(2000):
         claim, size = rng.choice(claims), rng.randrange(4 * MB)
         rng.choice([claim.grow_to, claim.grow_to, claim.shrink_to])(size)

@@ -8,9 +8,9 @@ from django.utils import timezone
 from apps.accounts.actors import Actor
 from apps.commands.base import AccountCommand, find_account, find_zap, read_time
 from apps.lifecycle.purging import check_erasing, erase_account, erase_zap, purge_history
-from apps.runs.models import FINISHED
 from apps.runs.retention.purging import Scope
 from apps.zaps.models import Zap
+from zapcore.flow.status import FINISHED
 
 
 class Command(AccountCommand):

@@ -8,10 +8,10 @@ from apps.accounts.text import storable
 from apps.commands.base import AccountCommand, find_zap, read_time
 from apps.runs.dispatch import wait_for_dispatch
 from apps.runs.history.selection import Selection
-from apps.runs.models import FINISHED, Status
 from apps.runs.recovery.bulk_replay import replay_runs
 from apps.runs.recovery.replay import ReplayOptions
 from apps.zaps.services import zaps_of
+from zapcore.flow.status import FINISHED, RunStatus
 from zapcore.formats import jsonio
 
 
@@ -22,7 +22,7 @@ class Command(AccountCommand):
         super().add_arguments(parser)
         parser.add_argument("--zap", "--workflow", help="its key or id")
         statuses = [each.value for each in FINISHED]
-        parser.add_argument("--status", choices=statuses, default=Status.FAILED.value)
+        parser.add_argument("--status", choices=statuses, default=RunStatus.FAILED.value)
         parser.add_argument("--failed-step", metavar="STEP")
         parser.add_argument("--error", metavar="TEXT", help="text in the run's error")
         parser.add_argument("--since", metavar="TIME", help="a time, or how long ago, such as 2h")

@@ -13,7 +13,7 @@ from apps.integrations import library
 from apps.integrations.calls import Call
 from tests.factories import make_actor
 from tests.support.mock_api import Answer, MockApi
-from zapcore.limiter import Limiter, ledger
+from zapcore.limiter import Limiter, token_buckets
 from zapcore.net.http import Request
 from zapcore.net.redaction_mark import MARK
 from zapcore.outcomes import Done, Fail, Interrupted, Reconnect, Retry, Throttled
@@ -89,7 +89,7 @@ def status_of(connection):
 
 
 def test_a_plain_step_needs_neither_redis_nor_the_database(mock_api, monkeypatch):
-    monkeypatch.delattr(ledger, "_SCRIPT")
+    monkeypatch.delattr(token_buckets, "_SCRIPT")
     outcome = act(1, url=mock_api.on("POST", "/a", {"id": 7}), json={"a": 1})
     assert outcome.output["body"] == {"id": 7}
 

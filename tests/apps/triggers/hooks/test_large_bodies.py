@@ -15,7 +15,7 @@ from tests.apps.triggers.hooks.sending import send
 from tests.support.api_client import ApiClient
 from zapcore.runtime import uploads
 from zapcore.runtime.limits import HOOK_BYTES, MB, Limit
-from zapcore.runtime.memory import Budget, Claim
+from zapcore.runtime.memory import MemoryBudget, Reservation
 
 CATCH = {"app": "webhook", "event": "catch"}
 LARGE = b'"%s"' % (b"a" * MB)
@@ -35,8 +35,8 @@ class Stalled(io.BytesIO):
 
 @pytest.fixture(autouse=True)
 def budgets(monkeypatch):
-    monkeypatch.setattr(uploads, "_bodies", Budget(5 * MB))
-    monkeypatch.setattr(uploads, "_values", Budget(3 * MB))
+    monkeypatch.setattr(uploads, "_bodies", MemoryBudget(5 * MB))
+    monkeypatch.setattr(uploads, "_values", MemoryBudget(3 * MB))
     bodies, values = uploads._bodies, uploads._values
     yield
     assert not bodies.held
@@ -82,7 +82,7 @@ def test_a_sender_without_the_token_spends_nothing_of_the_accounts(url):
 def test_a_body_that_finds_no_room_is_to_be_sent_again(owner, url, monkeypatch, sent):
     with monkeypatch.context() as patch:
         patch.setattr(uploads, "BODY_SECONDS", Limit("ZAPCORE_MAX_BODY_SECONDS", 0))
-        others = Claim(uploads._bodies, owner.actor.account_id)
+        others = Reservation(uploads._bodies, owner.actor.account_id)
         others.wait_for(2 * MB)
         reply = send(url, **sent)
         others.release()
@@ -95,7 +95,7 @@ def test_the_api_shares_the_budget(db, monkeypatch):
     api, body = ApiClient(), {"text": "a" * (MB // 2)}
     monkeypatch.setattr(uploads, "BODY_SECONDS", Limit("ZAPCORE_MAX_BODY_SECONDS", 0))
     assert api.put("/vars", body) == body
-    monkeypatch.setattr(uploads, "_bodies", Budget(0))
+    monkeypatch.setattr(uploads, "_bodies", MemoryBudget(0))
     assert "ZAPCORE_MAX_WEB_BODY_BYTES" in api.put("/vars", body, status=503)["detail"]
     assert api.put("/vars", {}) == {}
 
@@ -103,7 +103,7 @@ def test_the_api_shares_the_budget(db, monkeypatch):
 def test_finished_bodies_are_collected_by_their_size(monkeypatch):
     collections = []
     monkeypatch.setattr(uploads.gc, "collect", lambda: collections.append(1))
-    monkeypatch.setattr(uploads, "_litter", uploads._Litter())
+    monkeypatch.setattr(uploads, "_garbage", uploads._GarbageCounter())
     for _ in range(130):
         upload = uploads.Upload({}, HOOK_BYTES, lambda: 1)
         upload.make_room(MB)

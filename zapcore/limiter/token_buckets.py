@@ -36,7 +36,7 @@ class Mode(IntEnum):
     AT_ONCE = 2  # now or not at all
 
 
-class Status(IntEnum):
+class Booking(IntEnum):
     BOOKED = 0
     BOOKED_IN_CROWD = 1
     COME_BACK = 2
@@ -80,7 +80,7 @@ class _Memory:
     line: float = 0  # only while Redis is down
 
 
-class Ledger:
+class TokenBuckets:
     def __init__(self, store: RateStore) -> None:
         self._store = store
         self._memory: dict[str, _Memory] = {}
@@ -142,14 +142,14 @@ class Ledger:
             memory.rate, memory.next, memory.stop = rate, next_, stop
         if learned := {key: rate for key, rate, _, _, changed in states if changed}:
             self._store.save(learned)
-        return list(map(Answer._make, answers)), [Answer(Status.COME_BACK, stop) for stop in stops]
+        return list(map(Answer._make, answers)), [Answer(Booking.COME_BACK, stop) for stop in stops]
 
     def _settle_alone(self, entry: Ask | Refused, now: float) -> Answer:
         if isinstance(entry, Refused):
             memory = self._memory[entry.bucket.key]
             seconds = SLEEP_SECONDS if entry.seconds == UNSTATED else entry.seconds
             memory.stop = max(memory.stop, now + seconds)
-            return Answer(Status.COME_BACK, memory.stop - now)
+            return Answer(Booking.COME_BACK, memory.stop - now)
         steps = []
         for bucket in entry.buckets:
             memory = self._memory[bucket.key]
@@ -161,7 +161,7 @@ class Ledger:
             if entry.mode == Mode.IN_LINE:
                 slot = max(slot, slowest.line)
                 slowest.line = slot + step / FALLBACK_DIVISOR  # Redis may well be back by then
-            return Answer(Status.COME_BACK, slot - now)
+            return Answer(Booking.COME_BACK, slot - now)
         for _, step, memory in steps:
             memory.next = max(memory.next, slot) + step
-        return Answer(Status.BOOKED, slot - now)
+        return Answer(Booking.BOOKED, slot - now)
