@@ -7,7 +7,6 @@ for a vetted socket, for a rate limit's slot once the handshake is over, and for
 import socket
 import time
 from collections.abc import Callable
-from contextlib import closing
 from select import POLLIN, POLLRDHUP
 from typing import Any, NamedTuple
 
@@ -20,10 +19,11 @@ from zapcore.net.http.authorities import authorities_path
 from zapcore.net.http.headers import header_lines
 from zapcore.net.http.messages import CallError, CallFailed, Reply, Request
 from zapcore.net.http.proxy import URL_SETTING, Proxy, proxy_for
-from zapcore.net.http.receiving import Receiver, headers_too_large
+from zapcore.net.http.receiving import Receiver, headers_too_large, too_large
 from zapcore.net.http.urls import Address, Origin
 from zapcore.net.sockets import connect, connect_to_proxy, vet_for_proxy
 from zapcore.net.tls import handshake_failed, tls_context, untrusted
+from zapcore.runtime.limits import REPLY_BYTES
 
 _EXPECT_BODY = frozenset({"POST", "PUT", "PATCH"})
 _KEPT_BODY_BYTES = 64 * 1024
@@ -62,10 +62,13 @@ class Connection:
         self._easy.setopt(
             pycurl.PREREQFUNCTION, self._guarded(self._begin, pycurl.PREREQFUNC_ABORT)
         )
-        self._easy.setopt(pycurl.HEADERFUNCTION, self._guarded(self._take_header, 0))
-        self._easy.setopt(pycurl.WRITEFUNCTION, self._guarded(self._take_body, 0))
+        self._receiver = Receiver()
+        self._easy.setopt(pycurl.HEADERFUNCTION, self._receiver.take_header)
+        self._easy.setopt(pycurl.WRITEFUNCTION, self._guarded(self._receiver.take_body, 0))
         self._lent: socket.socket | None = None  # libcurl works on a copy
         self._fd, self._events = -1, 0
+        self._watchers: dict[tuple[int, int], Any] = {}
+        self._method = ""
         self._error: BaseException | None = None
         self._sends = 0
         self.is_open = False
@@ -83,14 +86,14 @@ class Connection:
         self._deadline, was_sent = deadline, deadline.sent
         self._may_resend = self.is_open and request.method in ("GET", "HEAD")
         self._sends, self.is_open = 0, False
-        self._receiver = receiver = Receiver(account_id, request)
+        receiver = self._receiver
         try:
             if failure := self._perform():
                 raise self._failure(*failure)
-            reply = receiver.reply(self._easy.getinfo(pycurl.RESPONSE_CODE), self.key.origin)
+            reply = receiver.reply(request.url, self.key.origin)
         finally:
             receiver.release()
-            del self._receiver, self._before_sending, self._deadline
+            del self._before_sending, self._deadline
         if self._proxy and reply.status == 407:
             deadline.sent = was_sent
             raise CallFailed(f"The proxy refused our sign-in. See {URL_SETTING}.")
@@ -110,6 +113,7 @@ class Connection:
 
     def close(self) -> None:
         self.is_open = False
+        self._drop_watchers()
         self._easy.close()
         self._multi.close()
         # They hold our methods, and the collector would be slow to find the cycle.
@@ -119,15 +123,18 @@ class Connection:
         set_option, method = self._easy.setopt, request.method
         set_option(pycurl.HTTPHEADER, header_lines(request, address))
         set_option(pycurl.URL, f"{address.origin}{address.target}")
-        set_option(pycurl.NOBODY, method == "HEAD")
+        if method != self._method:
+            set_option(pycurl.NOBODY, method == "HEAD")
+            set_option(pycurl.MAXFILESIZE_LARGE, 0 if method == "HEAD" else int(REPLY_BYTES))
+            set_option(pycurl.CUSTOMREQUEST, method)
+            self._method = method
         if method != "HEAD" and (request.body or method in _EXPECT_BODY):
             set_option(pycurl.POSTFIELDS, request.body or b"")
         elif method != "HEAD":
             set_option(pycurl.HTTPGET, True)
-        set_option(pycurl.CUSTOMREQUEST, method)
 
     def _perform(self) -> tuple[int, str] | None:
-        multi, hub = self._multi, gevent.get_hub()
+        multi = self._multi
         multi.add_handle(self._easy)
         try:
             running = multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)[1]
@@ -137,8 +144,7 @@ class Connection:
                     gevent.sleep(0)
                     running = multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)[1]
                 else:
-                    with closing(hub.loop.io(self._fd, self._events)) as watcher:
-                        hub.wait(watcher)
+                    self._wait()
                     running = multi.socket_action(self._fd, 0)[1]
             failures = multi.info_read()[2]
             self._fd = self._easy.getinfo(pycurl.ACTIVESOCKET)
@@ -149,6 +155,16 @@ class Connection:
         if error:
             raise error
         return failures[0][1:] if failures else None
+
+    def _wait(self) -> None:
+        hub, awaited = gevent.get_hub(), (self._fd, self._events)
+        if (watcher := self._watchers.get(awaited)) is None:
+            watcher = self._watchers[awaited] = hub.loop.io(*awaited)
+        hub.wait(watcher)
+
+    def _drop_watchers(self) -> None:
+        while self._watchers:
+            self._watchers.popitem()[1].close()
 
     def _watch(self, events: int, fd: int, *_: object) -> None:
         """libcurl's POLL_IN and POLL_OUT are gevent's READ and WRITE."""
@@ -189,6 +205,7 @@ class Connection:
 
     def _adopt(self, fd: int, _purpose: int) -> int:
         self._fd = fd
+        self._drop_watchers()
         return _ALREADY_CONNECTED
 
     def _begin(self, *_: object) -> int:
@@ -203,14 +220,8 @@ class Connection:
                 raise CallFailed(f"{host} closed the connection early, so nothing was sent.")
         self._deadline.sent = True
         self._sends += 1
+        self._receiver.begin(self._account_id)
         return pycurl.PREREQFUNC_OK
-
-    def _take_header(self, line: bytes) -> None:
-        if self._sends:  # else it is the proxy's
-            self._receiver.take_header(line)
-
-    def _take_body(self, piece: bytes) -> None:
-        self._receiver.take_body(piece)
 
     def _broken(self, fault: str) -> CallFailed:
         message = f"{self.key.origin.authority} {fault}. It may have received the request."
@@ -219,8 +230,10 @@ class Connection:
     def _failure(self, code: int, words: str) -> CallError:
         origin = self.key.origin
         if self._sends:
-            if code == _TOO_LARGE:
+            if code in (_TOO_LARGE, pycurl.E_WRITE_ERROR):
                 return headers_too_large()
+            if code == pycurl.E_FILESIZE_EXCEEDED:
+                return too_large()
             return self._broken(_FAULTS.get(code, "dropped the connection"))
         if code == pycurl.E_PEER_FAILED_VERIFICATION:
             return untrusted(origin, words)

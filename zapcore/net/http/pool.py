@@ -32,7 +32,8 @@ class Pool:
         idle = self._idle.get(key)
         while idle:
             age = now - idle[-1].idle_since
-            is_quiet = age < IDLE_SECONDS and idle[-1].is_quiet()
+            # libcurl looks at it too, and would open another by itself.
+            is_quiet = age < SURE_SECONDS or (age < IDLE_SECONDS and idle[-1].is_quiet())
             if is_quiet and not (is_read or age < SURE_SECONDS or self._is_sure(idle[-1], age)):
                 break  # it stays, to show for how long this server keeps one
             self._count -= 1

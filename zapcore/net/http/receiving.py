@@ -4,9 +4,10 @@ import gevent
 
 from zapcore.net.budget import Room
 from zapcore.net.http.decompression import decompress
-from zapcore.net.http.messages import CallFailed, CallRefused, Reply, Request
+from zapcore.net.http.messages import CallFailed, CallRefused, Reply
 from zapcore.net.http.urls import Origin
 from zapcore.runtime.limits import REPLY_BYTES, Limit
+from zapcore.runtime.memory import FREE_BYTES
 
 HEADER_BYTES = Limit("ZAPCORE_MAX_REPLY_HEADER_BYTES", 128 * 1024)
 
@@ -16,49 +17,39 @@ def headers_too_large() -> CallRefused:
     return CallRefused(f"The reply's headers are larger than {limit}.", maybe_received=True)
 
 
-def _too_large() -> CallRefused:
+def too_large() -> CallRefused:
     limit = REPLY_BYTES.describe("bytes")
     return CallRefused(f"The reply is larger than {limit}.", maybe_received=True)
 
 
 class Receiver:
-    __slots__ = ("_body", "_ended", "_header_bytes", "_lines", "_request", "_room")
+    """One connection's. libcurl calls the `take_` methods for each line and piece."""
 
-    def __init__(self, account_id: int, request: Request) -> None:
-        self._request = request
-        self._room = Room(account_id)
-        self._lines: list[bytes] = []
-        self._header_bytes = 0
-        self._ended = False  # the headers have, and what follows are trailers
-        self._body = bytearray()
+    __slots__ = ("_account_id", "_body", "_head", "_room")
 
-    def take_header(self, line: bytes) -> None:
-        self._header_bytes += len(line)
-        if self._header_bytes > HEADER_BYTES:
-            raise headers_too_large()
-        if self._ended:
-            return
-        if not line.isspace():
-            self._lines.append(line)
-        elif self._lines[0].split()[1].startswith(b"1"):
-            self._lines.clear()
-        else:
-            self._ended = True
-            if self._has_body() and self._declared_bytes() > REPLY_BYTES:
-                raise _too_large()
+    def __init__(self) -> None:
+        self._head, self._body = bytearray(), bytearray()
+        self._room: Room | None = None
+
+    def begin(self, account_id: int) -> None:
+        self._account_id = account_id
+        self._head.clear()  # it may hold a proxy's
+
+    def take_header(self, line: bytes) -> int | None:
+        self._head += line
+        return 0 if len(self._head) > HEADER_BYTES else None  # which stops libcurl
 
     def take_body(self, piece: bytes) -> None:
-        size = len(self._body) + len(piece)
-        if size > REPLY_BYTES:
-            raise _too_large()
-        self._room.grow_to(size)
+        if (size := len(self._body) + len(piece)) > REPLY_BYTES:
+            raise too_large()
+        if size > FREE_BYTES:
+            self._room = self._room or Room(self._account_id)
+            self._room.grow_to(size)
         self._body += piece
 
-    def reply(self, status: int, origin: Origin) -> Reply:
+    def reply(self, url: str, origin: Origin) -> Reply:
         try:
-            if not self._ended:
-                raise ValueError("closed the connection partway through its reply")
-            headers, cookies = self._headers()
+            status, headers, cookies = _read_head(self._head.decode(errors="replace"))
             if self._body and (coding := headers.get("content-encoding")):
                 compressed, self._body = bytes(self._body), bytearray()
                 for count, piece in enumerate(decompress(compressed, coding)):
@@ -68,31 +59,30 @@ class Receiver:
         except ValueError as fault:
             message = f"{origin.authority} {fault}. It may have received the request."
             raise CallFailed(message, maybe_received=True) from None
-        return Reply(status, headers, bytes(self._body), self._request.url, cookies)
+        return Reply(status, headers, bytes(self._body), url, cookies)
 
     def release(self) -> None:
-        self._room.release()
+        self._body.clear()
+        if self._room:
+            self._room.release()
+            self._room = None
 
-    def _headers(self) -> tuple[dict[str, str], list[str]]:
-        headers: dict[str, str] = {}
-        cookies = []
-        for line in self._lines[1:]:
-            name, _, value = line.decode(errors="replace").partition(":")
-            name, value = name.strip().lower(), value.strip()
-            if name == "set-cookie":
-                cookies.append(value)
-            is_repeat = name in headers and name != "content-length"
-            headers[name] = f"{headers[name]}, {value}" if is_repeat else value
-        return headers, cookies
 
-    def _has_body(self) -> bool:
-        return self._request.method != "HEAD" and self._lines[0].split()[1] not in (b"204", b"304")
-
-    def _declared_bytes(self) -> int:
-        for line in self._lines:
-            if (
-                line[:15].lower() == b"content-length:"
-                and (digits := line[15:35].strip()).isdigit()
-            ):
-                return int(digits)
-        return 0
+def _read_head(text: str) -> tuple[int, dict[str, str], list[str]]:
+    """Of the final reply, after any 1xx and without trailers. libcurl has checked each line."""
+    for block in text.replace("\r", "").split("\n\n")[:-1]:
+        first, *lines = block.split("\n")
+        if (status := int(first.split(None, 2)[1][:3])) >= 200:
+            break
+    else:
+        raise ValueError("closed the connection partway through its reply")
+    headers: dict[str, str] = {}
+    cookies = []
+    for line in lines:
+        name, _, value = line.partition(":")
+        name, value = name.rstrip().lower(), value.strip()
+        if name == "set-cookie":
+            cookies.append(value)
+        is_repeat = name in headers and name != "content-length"
+        headers[name] = f"{headers[name]}, {value}" if is_repeat else value
+    return status, headers, cookies
