@@ -18,7 +18,7 @@ from apps.lifecycle.needs import UnmetNeed, check_needs, require_uncalled, secur
 from apps.runs.recovery.control import cancel_runs_of
 from apps.runs.waits import pausing
 from apps.triggers.activation import changing_trigger, check_trigger, start_trigger, stop_trigger
-from apps.triggers.polling.store import PAUSE_REASON as POLLING_REASON
+from apps.triggers.polling.alerts import PAUSE_REASON as POLLING_REASON
 from apps.zaps.claims import ClaimedZap, claim_zap
 from apps.zaps.models import Status, Zap
 from apps.zaps.plans import load_plan, plan_if_valid

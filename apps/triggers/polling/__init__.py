@@ -1,4 +1,9 @@
-"""Polling triggers. `walk` decides what is new, `poller` commits it, `release` says when."""
+"""Polling triggers.
+
+`release` says which are due, and `batches` claims and starts them. For each, `poller` has `reading`
+take pages into a `walk`, `sifting` pick the new items and `store` commit them. `reporting` then
+sets the next due time.
+"""
 
 from apps.triggers.polling.services import (
     UnreadableList,

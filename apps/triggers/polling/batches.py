@@ -9,11 +9,11 @@ import gevent
 from gevent.event import Event
 from gevent.lock import Semaphore
 
-from apps.triggers.polling import store
+from apps.triggers.polling.alerts import tell_owner
 from apps.triggers.polling.feeds import call_group, open_feeds
 from apps.triggers.polling.poller import Polled, poll
-from apps.triggers.polling.reporting import conclude
-from apps.triggers.polling.store import Report, State
+from apps.triggers.polling.reporting import Report, conclude, record
+from apps.triggers.polling.states import State, claim
 from zapcore.errors import NotFound, Refusal, Unavailable
 from zapcore.outcomes import Fail, Halt, Interrupted, Throttled
 from zapcore.runtime import metrics
@@ -63,7 +63,7 @@ class Batch:
         On average they start at least `gap` seconds apart.
         """
         on_pace = time.monotonic()
-        states = store.claim(ids, time.time())
+        states = claim(ids, time.time())
         free = POLLS_AT_ONCE - _in_flight.total()
         allowed = _FEWEST_STARTS
         for group in self._groups(states):
@@ -135,7 +135,7 @@ class Batch:
                 self._idle.wait(1)
             reports, self._reports = self._reports, []
             try:
-                store.record(reports)
+                record(reports)
             except Unavailable as error:
                 logger.warning("The results of %d polls were not recorded: %s", len(reports), error)
 
@@ -162,7 +162,7 @@ def _poll_or_fail(group: list[State]) -> list[Polled]:
 def _cannot_start(state: State, error: Exception) -> Polled:
     """Waiting will not bring back its app or trigger, so its owner is told at once."""
     if isinstance(error, NotFound) and state.error != str(error):
-        store.tell_owner(state=state, kind="poll_failed", what="cannot be polled", body=str(error))
+        tell_owner(state=state, kind="poll_failed", what="cannot be polled", body=str(error))
     return _failed(state, error)
 
 

@@ -18,7 +18,7 @@ from apps.integrations.partners.watching import WatchedSource
 from apps.integrations.registry import get_app
 from apps.integrations.runtime.polls import Page, Source, fetch_bulk
 from apps.runs.admission import admitted_already
-from apps.triggers.polling.store import State
+from apps.triggers.polling.states import State
 from apps.triggers.subscriptions.records import digest, item_key
 from zapcore.errors import NotFound
 from zapcore.flow.plan import Trigger

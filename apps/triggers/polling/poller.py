@@ -10,7 +10,9 @@ from apps.triggers.polling import store
 from apps.triggers.polling.feeds import SourceFeed
 from apps.triggers.polling.reading import LostPlace, PagesRead, read_on
 from apps.triggers.polling.seen import SeenSet, digest_of
-from apps.triggers.polling.store import Checkpoint, Overtaken, State
+from apps.triggers.polling.sifting import sift
+from apps.triggers.polling.states import Checkpoint, State
+from apps.triggers.polling.store import Overtaken
 from apps.triggers.polling.walk import Walk
 from zapcore.outcomes import Fail, Interrupted, Setback
 
@@ -62,31 +64,25 @@ def _poll(state: State, feed: SourceFeed) -> Polled:
         walk.add(page)
     read = read_on(walk, feed, top)
     if not walk.end:
-        store.stage_pages(state=state, pages=read.pages)
+        store.stage_pages(state=state, read=read)
         return Polled(unfinished=True, setback=read.setback)
     return _finish(state, walk, read, top)
 
 
 def _finish(state: State, walk: Walk, read: PagesRead, top: Page | None) -> Polled:
-    put_off = walk.put_off_newest()
-    is_portion = bool(put_off) or walk.end == "full"
-    seen = walk.seen_after(is_portion=is_portion)
-    cursor = (None if is_portion else encode_cursor(walk.cursor)) or state.cursor
-    checkpoint = checkpoint_at(None if walk.idless or is_portion else top, seen, cursor)
-    first = walk.pages[0].fingerprints
-    if state.connection_id and first and not is_portion:
-        seen = replace(seen, fingerprints=first)
-    gains_fingerprints = bool(seen.fingerprints) and not walk.seen.fingerprints
-    if seen == walk.seen and not (state.walking or gains_fingerprints):
+    sifted = sift(walk)
+    if sifted.is_portion:
+        checkpoint = Checkpoint(state.cursor)
+    else:
+        cursor = encode_cursor(walk.cursor) or state.cursor
+        checkpoint = checkpoint_at(None if walk.idless else top, sifted.seen, cursor)
+        if state.connection_id and (first := walk.pages[0].fingerprints):
+            sifted = sifted._replace(seen=replace(sifted.seen, fingerprints=first))
+    gains_fingerprints = bool(sifted.seen.fingerprints) and not walk.seen.fingerprints
+    if sifted.seen == walk.seen and not (state.walking or gains_fingerprints):
         return Polled(idless=walk.idless, checkpoint=checkpoint)
-    found = store.read_staged_items(state, skip=put_off) if state.walking else {}
-    for _, items in read.pages:
-        found |= items
-    new = [found[item] for item in walk.new() if item in found]
-    admitted = store.commit_walk(
-        state=state, seen=seen, checkpoint=checkpoint, new=new, doubt=walk.doubt()
-    )
-    return Polled(new=admitted, unfinished=is_portion, idless=walk.idless)
+    admitted = store.commit_walk(state=state, read=read, sifted=sifted, checkpoint=checkpoint)
+    return Polled(new=admitted, unfinished=sifted.is_portion, idless=walk.idless)
 
 
 def checkpoint_at(top: Page | None, seen: SeenSet, cursor: bytes | None) -> Checkpoint:

@@ -101,12 +101,12 @@ def prime(feed: Feed, clock: Callable[[], float] = time.monotonic) -> Primed:
         raise Interrupted(Fail(f"The source's list could not be read within {limit}.{hint}"))
     seen = SeenSet(
         order=walk.order if walk.newest_first else None, fingerprints=walk.pages[0].fingerprints
-    ).after(walk.by_age(), whole=False)
+    ).after(walk.by_age(walk.listed), whole=False)
     if len(walk.pages) > 1 and clock() < deadline:
         # A deletion between two fetches hides an old item, which would fire when it is found.
         with suppress(Interrupted):
             again = _read_list(feed, walk.order, feed.fetch(None), lambda: clock() > deadline)
-            seen = seen.after(again.by_age(), whole=False)
+            seen = seen.after(again.by_age(again.listed), whole=False)
     return Primed(replace(seen, partial=not is_whole), top, walk.cursor, walk.idless)
 
 

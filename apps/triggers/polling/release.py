@@ -8,7 +8,7 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
-from apps.triggers.polling.store import SQL
+from apps.triggers.polling.states import SQL
 from zapcore.runtime.limits import Limit
 
 POLLS_A_SECOND = Limit("ZAPCORE_MAX_POLLS_A_SECOND", 30_000)

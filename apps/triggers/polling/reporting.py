@@ -1,16 +1,43 @@
 """What follows from a poll: its next due time, what its Zap shows, and what its owner is told."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
+
+from msgspec import Struct
 
 from apps.accounts.text import storable
 from apps.runs.waits.pausing import pause_for_connection
 from apps.triggers.models import Subscription
-from apps.triggers.polling import store, timing
+from apps.triggers.polling import timing
+from apps.triggers.polling.alerts import pause_polling, tell_owner
 from apps.triggers.polling.poller import Polled
 from apps.triggers.polling.reading import NO_ID, describe_idless
-from apps.triggers.polling.store import Report, State
+from apps.triggers.polling.states import SQL, State
 from zapcore.outcomes import Halt, Reconnect, Setback, Throttled
-from zapcore.runtime.db import borrowed_connection
+from zapcore.runtime.db import as_json, borrowed_connection
+
+
+class Report(Struct, kw_only=True):
+    """How a poll went. Losing one loses no item, so they are written later, and many at once."""
+
+    id: int
+    claimed_due_at: float
+    due_at: float
+    succeeded_at: float | None = None
+    found_at: float | None = None
+    error: str = ""
+    failures: int = 0
+    skips: int = 0
+    recovered: int = 0
+    marked: int | None = None  # the revision for which the checkpoint below holds
+    etag: bytes | None = None
+    digest: bytes | None = None
+    cursor: bytes | None = None  # None: unchanged
+
+
+def record(reports: Sequence[Report]) -> None:
+    if reports:
+        SQL["record"].run(reports=as_json(reports), ids=[report.id for report in reports])
 
 
 def conclude(state: State, polled: Polled, now: float) -> Report:
@@ -56,7 +83,7 @@ def _note_success(state: State, polled: Polled, report: Report, now: float) -> N
     if polled.idless:
         report.error = describe_idless(polled.idless)
         if NO_ID not in state.error:
-            store.tell_owner(
+            tell_owner(
                 state=state, kind="poll_failed", what="cannot fire some items", body=report.error
             )
     if checkpoint := polled.checkpoint:
@@ -76,11 +103,11 @@ def _note_failure(
     report.failures += 1
     story = f"Its last {report.failures} polls failed. {report.error}"
     if report.failures >= timing.FAILURES_TO_PAUSE and not state.backup:
-        store.pause_polling(state=state, cause=f"{story} Resume it, and it will catch up.")
+        pause_polling(state=state, cause=f"{story} Resume it, and it will catch up.")
         report.failures = 0  # so that it is polled promptly then
         return
     if report.failures == timing.FAILURES_TO_PAUSE:  # its hook may be working, so it stays on
-        store.tell_owner(state=state, kind="poll_failed", what="cannot be reconciled", body=story)
+        tell_owner(state=state, kind="poll_failed", what="cannot be reconciled", body=story)
     report.due_at = timing.after_failure(
         slot=state.slot, interval=interval, failures=report.failures, now=now
     )

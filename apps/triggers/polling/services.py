@@ -21,13 +21,14 @@ from apps.integrations.manifest.triggers import NEW_AT_TOP
 from apps.integrations.runtime.polls import Page
 from apps.runs.waits.pausing import pause_for_connection
 from apps.triggers.models import PollState, SeenItems, StagedPage
-from apps.triggers.polling import store, timing
+from apps.triggers.polling import timing
 from apps.triggers.polling.batches import poll_group
 from apps.triggers.polling.feeds import SourceFeed, call_group, open_feed
 from apps.triggers.polling.poller import checkpoint_at, encode_cursor
 from apps.triggers.polling.reading import describe_idless, prime
-from apps.triggers.polling.reporting import conclude
+from apps.triggers.polling.reporting import conclude, record
 from apps.triggers.polling.seen import SeenSet
+from apps.triggers.polling.states import SQL, read_state
 from apps.zaps.models import Status, Zap
 from apps.zaps.services import get_zap, zaps_using
 from zapcore.errors import Conflict, Refusal
@@ -157,7 +158,7 @@ def _failure(stop: Interrupted, trigger: Trigger) -> SourceFailed:
 def poll_soon(zap_id: UUID, lag: float = 0) -> None:
     """Make it due now. A poll that is under way does not count, as it may have fetched already."""
     now = time.time()
-    store.SQL["make_due"].run(zap_id=zap_id, now=now, hurry_until=now + lag if lag else None)
+    SQL["make_due"].run(zap_id=zap_id, now=now, hurry_until=now + lag if lag else None)
 
 
 def poll_now(*, actor: Actor, zap_id: UUID) -> int:
@@ -168,9 +169,9 @@ def poll_now(*, actor: Actor, zap_id: UUID) -> int:
         raise Conflict(f"Only an active Zap can be polled, and this one is {zap.status}.")
     release_connection()
     deadline, new = time.monotonic() + _REQUEST_SECONDS, 0
-    while state := store.read_state(zap_id):
+    while state := read_state(zap_id):
         (polled,) = poll_group([state], wait=True)
-        store.record([conclude(state, polled, time.time())])
+        record([conclude(state, polled, time.time())])
         if polled.setback and not isinstance(polled.setback, Halt):
             raise SourceFailed(f"The poll failed. {polled.setback.message}")
         new += polled.new

@@ -1,114 +1,35 @@
-"""A poll's reads and writes. Seen ids, the cursor and the new runs commit together."""
+"""Loading and saving a walk. Seen ids, the cursor and the new runs commit together."""
 
 import time
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import NamedTuple
-from uuid import UUID
 
 import msgspec
 from django.db import transaction
 from gevent.lock import Semaphore
-from msgspec import Struct, msgpack
+from msgspec import msgpack
 
-from apps.accounts.actors import Actor
-from apps.accounts.models import Notification
-from apps.accounts.notifications import notify
 from apps.integrations.registry import get_app
 from apps.runs.admission import Arrival, Event, admit
-from apps.runs.waits.pausing import pause_zap
 from apps.triggers.models import StagedPage
-from apps.triggers.polling.reading import Found
+from apps.triggers.polling.alerts import pause_polling
+from apps.triggers.polling.reading import Found, PagesRead
 from apps.triggers.polling.seen import Hash, SeenSet
+from apps.triggers.polling.sifting import Sifted
+from apps.triggers.polling.states import SQL, Checkpoint, State
 from apps.triggers.polling.walk import PageRecord
 from apps.triggers.subscriptions.records import ITEM_KEY_SECONDS, item_key, source_of
 from apps.zaps.models import Zap
 from zapcore.flow.plan import Trigger
 from zapcore.formats.floats import decode_json
-from zapcore.runtime import metrics
 from zapcore.runtime.batching import Batcher
-from zapcore.runtime.db import Statements, as_json, borrowed_connection
-
-SQL = Statements(Path(__file__).with_name("polls.sql"))
-PAUSE_REASON = "polling"
+from zapcore.runtime.db import borrowed_connection
 
 _ADMITTED_AT_ONCE = 500
 # When many polls find something at once, they must leave the pool's other connections to runs.
 _writers = Semaphore(4)
 
 
-class State(NamedTuple):
-    """A PollState as it was when the poll began."""
-
-    id: int
-    zap_id: UUID
-    account_id: int
-    app: str
-    event: str
-    connection_id: UUID | None
-    input: bytes
-    backup: bool
-    shortest: int  # the plan's interval
-    interval: float | None
-    adaptive: bool
-    slot: int
-    due_at: float
-    revision: int
-    walking: bool
-    cursor: bytes | None
-    etag: bytes | None
-    digest: bytes | None
-    succeeded_at: float
-    found_at: float
-    error: str
-    failures: int
-    skips: int
-
-
-class Checkpoint(NamedTuple):
-    """What lets the next poll do less."""
-
-    cursor: bytes | None
-    etag: bytes | None = None
-    digest: bytes | None = None
-
-
-class Report(Struct, kw_only=True):
-    """How a poll went. Losing one loses no item, so they are written later, and many at once."""
-
-    id: int
-    claimed_due_at: float
-    due_at: float
-    succeeded_at: float | None = None
-    found_at: float | None = None
-    error: str = ""
-    failures: int = 0
-    skips: int = 0
-    recovered: int = 0
-    marked: int | None = None  # the revision for which the checkpoint below holds
-    etag: bytes | None = None
-    digest: bytes | None = None
-    cursor: bytes | None = None  # None: unchanged
-
-
 class Overtaken(Exception):
     """Another poll committed first, or the Zap was turned off or given another source."""
-
-
-def claim(ids: Sequence[int], now: float) -> list[State]:
-    rows = SQL["claim"].run(ids=list(ids), now=now)
-    for row in rows:
-        metrics.poll_lag.observe(row[-1])
-    return [State._make(row[:-1]) for row in rows]
-
-
-def read_state(zap_id: UUID) -> State | None:
-    return next(map(State._make, SQL["read"].run(zap_id=zap_id)), None)
-
-
-def record(reports: Sequence[Report]) -> None:
-    if reports:
-        SQL["record"].run(reports=as_json(reports), ids=[report.id for report in reports])
 
 
 def _read_seen_sets(ids: list[int]) -> list[bytes | Exception]:
@@ -136,11 +57,13 @@ def read_walk(state: State) -> tuple[SeenSet, list[PageRecord]]:
     return seen, pages
 
 
-def read_staged_items(state: State, *, skip: int) -> dict[Hash, Found]:
+def _new_items(state: State, read: PagesRead, sifted: Sifted) -> list[Found]:
     found: dict[Hash, Found] = {}
-    for each in _staged(state, "found", skip):
+    for each in _staged(state, "found", skip=sifted.pages_put_off) if state.walking else ():
         found |= msgpack.decode(each, type=dict[Hash, Found])
-    return found
+    for _, items in read.pages:
+        found |= items
+    return [found[item] for item in sifted.new if item in found]
 
 
 def _swap(
@@ -160,7 +83,7 @@ def _swap(
     return rows[0]
 
 
-def stage_pages(*, state: State, pages: Iterable[tuple[PageRecord, dict[Hash, Found]]]) -> None:
+def stage_pages(*, state: State, read: PagesRead) -> None:
     rows = [
         StagedPage(
             state_id=state.id,
@@ -168,7 +91,7 @@ def stage_pages(*, state: State, pages: Iterable[tuple[PageRecord, dict[Hash, Fo
             leaf=msgspec.json.encode(record),
             found=msgpack.encode(found),
         )
-        for record, found in pages
+        for record, found in read.pages
     ]
     with _writers, borrowed_connection(), transaction.atomic():
         _swap(state, Checkpoint(state.cursor), walking=True)
@@ -179,18 +102,16 @@ def abandon_walk(*, state: State, cursor: bytes | None) -> None:
     _swap(state, Checkpoint(cursor))
 
 
-def commit_walk(
-    *, state: State, seen: SeenSet, checkpoint: Checkpoint, new: Sequence[Found], doubt: str | None
-) -> int:
-    """Returns how many runs were admitted. They are held if there is `doubt` that they are new."""
-    admitted = 0
+def commit_walk(*, state: State, read: PagesRead, sifted: Sifted, checkpoint: Checkpoint) -> int:
+    """Returns how many runs were admitted. They are held if there is doubt that they are new."""
+    new, doubt, admitted = _new_items(state, read, sifted), sifted.doubt, 0
     source = _source_shared_with_hook(state)
     if source and time.time() - state.succeeded_at > ITEM_KEY_SECONDS and state.backup:
         doubt = doubt or "It was not polled for so long that it forgot what its hook had delivered"
     with _writers, borrowed_connection(), transaction.atomic():
         if doubt and new:  # a pause changes the Zap, and two polls must not both wait to
             Zap.objects.filter(pk=state.zap_id).select_for_update(no_key=True).exists()
-        version_id, revision = _swap(state, checkpoint, seen=seen)
+        version_id, revision = _swap(state, checkpoint, seen=sifted.seen)
         for start in range(0, len(new), _ADMITTED_AT_ONCE):
             events = [
                 Event(
@@ -227,16 +148,3 @@ def _source_shared_with_hook(state: State) -> str | None:
         reconcile=None,
     )
     return source_of(trigger)
-
-
-def pause_polling(*, state: State, cause: str) -> None:
-    with borrowed_connection(), transaction.atomic():
-        pause_zap(zap_id=state.zap_id, reason=PAUSE_REASON, actor=Actor.system(state.account_id))
-        tell_owner(state=state, kind=Notification.Kind.ZAP_PAUSED, what="was paused", body=cause)
-
-
-def tell_owner(*, state: State, kind: str, what: str, body: str) -> None:
-    with borrowed_connection():
-        name = Zap.objects.values_list("name", flat=True).get(pk=state.zap_id)
-        title = f'"{name}" {what}'
-        notify(account_id=state.account_id, kind=kind, title=title, body=body, zap_id=state.zap_id)

@@ -1,7 +1,6 @@
-"""A walk down a source's pages: when it may stop, and which of the listed items are new."""
+"""A walk down a source's pages: what they have listed, and when it may stop."""
 
-from dataclasses import replace
-from itertools import dropwhile
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -45,13 +44,15 @@ class Walk:
         """`windowed`: a cursor narrows the list, so what it leaves out may still exist."""
         self.seen = seen
         self.order = order or seen.order
+        self.windowed = windowed
+        # Priming stopped short, so the list has old items below those that are known.
+        self.has_unread_tail = seen.partial and not windowed
         self.pages: list[PageRecord] = []
         self.listed: dict[Hash, None] = {}
         self.size = 0
         self.cursor: Any = None
         # Why there is no more to read: the list's end, only old items below, or WALK_BYTES.
         self.end: Literal["bottom", "known", "full"] | None = None
-        self._windowed = windowed
         self._ranks = dict(zip(seen.hashes, range(len(seen.hashes)), strict=True))
         self._trend = Trend()
         self._tokens: set[bytes] = set()
@@ -69,11 +70,6 @@ class Walk:
     def idless(self) -> int:
         return sum({jsonio.dumps(page.token): page.idless for page in self.pages}.values())
 
-    @property
-    def _has_unread_tail(self) -> bool:
-        """Priming stopped short, so the list has old items below those that are known."""
-        return self.seen.partial and not self._windowed
-
     def is_full(self, more: int = 0) -> bool:
         """With the newest first, it must read on however much it has, to fire the oldest first."""
         return not self.newest_first and self.size + more > WALK_BYTES
@@ -88,7 +84,7 @@ class Walk:
         """Whether the next page lies below all that is known. Edits may have lifted a few."""
         known = self.seen.hashes
         return (
-            self._has_unread_tail
+            self.has_unread_tail
             and len(self.listed) > len(known) / 2
             and all(item in self.listed for item in known[-KNOWN_TAIL:])
         )
@@ -133,7 +129,7 @@ class Walk:
         return is_repeated
 
     def _is_all_old_below(self, hashes: list[Hash]) -> bool:
-        if self._has_unread_tail:
+        if self.has_unread_tail:
             if self.overlong:
                 return True
             if self.seen.needs_its_tail(self.order):
@@ -150,76 +146,15 @@ class Walk:
         absent = sum(item not in self.listed for item in self.seen.hashes[: max(ranks)])
         return self._known_pages > absent.bit_length()
 
-    def put_off_newest(self) -> int:
-        """Forget the new items above the oldest WALK_BYTES. Returns how many pages had them."""
-        if not self.newest_first:
-            return 0
-        size, count = 0, len(self.pages)
-        while count and (not size or size + self.pages[count - 1].size <= WALK_BYTES):
-            count -= 1
-            size += self.pages[count].size
-        if size == self.size:
-            return 0
-        for page in self.pages[:count]:
-            for item in page.hashes:
-                if item not in self._ranks:
-                    self.listed.pop(item, None)
-        return count
-
-    def by_age(self) -> list[Hash]:
-        """All that is listed, newest first as far as can be told."""
-        listed = list(self.listed)
+    def by_age(self, items: Iterable[Hash]) -> list[Hash]:
+        """Listed items, newest first as far as can be told."""
+        listed = list(items)
         return listed if self._newest_is_first(listed) else listed[::-1]
 
     def _newest_is_first(self, listed: list[Hash]) -> bool:
         if self.order:
             return self.newest_first
         is_known = [item in self._ranks for item in listed]
-        if is_known and is_known[0] != is_known[-1] and not self._has_unread_tail:
+        if is_known and is_known[0] != is_known[-1] and not self.has_unread_tail:
             return is_known[-1]
         return self._trend.newest_is_first() is not False
-
-    def new(self) -> list[Hash]:
-        """What fires, oldest first."""
-        tail = set()
-        if self._has_unread_tail and not self._lost_its_place():
-            for item in reversed(self.listed):
-                if item in self._ranks:
-                    break
-                tail.add(item)
-        return [h for h in reversed(self.by_age()) if h not in self._ranks and h not in tail]
-
-    def doubt(self) -> str | None:
-        """Why the items that look new may be old."""
-        if self._may_be_anothers():
-            return "Its connection has new credentials, which may list another user's items"
-        return (
-            "Its source no longer lists any item that it knew" if self._lost_its_place() else None
-        )
-
-    def _lost_its_place(self) -> bool:
-        return self._has_unread_tail and self._ranks.keys().isdisjoint(self.listed)
-
-    def _may_be_anothers(self) -> bool:
-        """New credentials are trusted only if known items came back, and none had changed."""
-        return self.seen.doubted and {page.unchanged for page in self.pages} - {None} != {True}
-
-    def seen_after(self, *, is_portion: bool = False) -> SeenSet:
-        seen = replace(self.seen, order=self.order if self.newest_first else None)
-        doubted = is_portion and self._may_be_anothers()
-        if self._may_be_anothers() and not (self._windowed or is_portion):
-            # The other list's later ids would hide this one's next items.
-            seen = replace(seen, hashes=[*dropwhile(lambda h: h not in self.listed, seen.hashes)])
-            seen = replace(seen, partial=seen.partial and self.end != "bottom")
-        if self.listed:
-            whole = self.end == "bottom" and not self._windowed
-            seen = seen.after(self.by_age(), whole=whole, unsettled=self._unsettled())
-        return replace(seen, doubted=doubted, has_aliases=True)
-
-    def _unsettled(self) -> int:
-        """A deletion between two fetches moves an item on to the page just read. If it was new,
-        it now lies under known ones, so the next walk must go this deep again.
-        """
-        if self.newest_first and len(self.pages) > 1 and not self._windowed and (new := self.new()):
-            return list(self.listed).index(new[0]) + 1
-        return 0

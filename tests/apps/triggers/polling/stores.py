@@ -6,9 +6,10 @@ from unittest import mock
 
 from apps.triggers.polling import poller, services, store
 from apps.triggers.polling.reading import prime
-from apps.triggers.polling.reporting import conclude
+from apps.triggers.polling.reporting import conclude, record
 from apps.triggers.polling.seen import SeenSet
-from apps.triggers.polling.store import Overtaken, State
+from apps.triggers.polling.states import State, read_state
+from apps.triggers.polling.store import Overtaken
 from tests.apps.triggers.polling.sources import fired
 from tests.factories import ZapFactory
 from zapcore.flow.plan import Trigger
@@ -41,23 +42,23 @@ class InMemory:
         return self.runs
 
     def read_walk(self, state):
-        return SeenSet.unpack(self.packed), [record for record, _ in self.staged]
+        return SeenSet.unpack(self.packed), [page for page, _ in self.staged]
 
-    def read_staged_items(self, state, skip):
-        return {key: item for _, found in self.staged[skip:] for key, item in found.items()}
-
-    def stage_pages(self, state, pages):
+    def stage_pages(self, state, read):
         self._swap(state, store.Checkpoint(None), walking=True)
-        self.staged += pages
+        self.staged += read.pages
 
     def abandon_walk(self, state, cursor):
         self._swap(state, store.Checkpoint(cursor))
 
-    def commit_walk(self, state, seen, checkpoint, new, doubt):
+    def commit_walk(self, state, read, sifted, checkpoint):
         if self.crashes:
             raise Crash
+        pages = self.staged[sifted.pages_put_off :] + read.pages
+        found = {key: item for _, items in pages for key, item in items.items()}
+        new = [found[key] for key in sifted.new if key in found]
         self._swap(state, checkpoint)
-        self.packed, self.held = seen.pack(), doubt
+        self.packed, self.held = sifted.seen.pack(), sifted.doubt
         self.runs += [json.loads(item.event)["id"] for item in new]
         return len(new)
 
@@ -88,11 +89,11 @@ class InPostgres:
             admit(arrival)
             raise Crash
 
-        state = store.read_state(self.zap.pk)
+        state = read_state(self.zap.pk)
         with mock.patch.object(store, "admit", admit_and_crash if crashes else admit):
             polled = poller.poll(state, self.rows.feed(state))
         if not crashes:
-            store.record([conclude(state._replace(failures=0), polled, now=0.0)])
+            record([conclude(state._replace(failures=0), polled, now=0.0)])
         return polled
 
     def fired(self):

@@ -6,8 +6,8 @@ from apps.accounts.actors import Actor
 from apps.connections.models import Connection
 from apps.connections.services import change_credentials, create_connection
 from apps.lifecycle.connections import reconnect, resume_mended
-from apps.triggers.polling import store
 from apps.triggers.polling.batches import poll_group
+from apps.triggers.polling.states import read_state
 from tests.apps.triggers.polling.driving import check
 from tests.apps.triggers.polling.sources import Listing, fired
 from tests.factories import make_actor
@@ -95,7 +95,7 @@ def test_no_poll_commits_between_new_credentials_and_their_doubt(watched):
     whose = {"actor": Actor.system(zap.account_id), "connection_id": zap.connection_ids[0]}
     change_credentials(**whose, fields={"token": "third-token"}, watched=True)
     source.items = items_of("bo", 65)
-    assert poll_group([store.read_state(zap.pk)], wait=True)[0].new == 0
+    assert poll_group([read_state(zap.pk)], wait=True)[0].new == 0
     resume_mended()
     assert (check(zap), is_paused(zap)) == (35, True)
 

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.triggers.models import PollState
-from apps.triggers.polling import store, timing
+from apps.triggers.polling import timing
 from apps.triggers.polling.release import due_batches
+from apps.triggers.polling.states import claim
 from apps.zaps.models import Zap, ZapVersion
 from tests.factories import AccountFactory
 from tests.support.limits import lower
@@ -51,9 +52,9 @@ def test_overdue_polls_are_let_out_at_about_the_pace_they_fell_due(db):
 
 def test_a_repeated_message_claims_nothing_and_a_dead_poll_comes_round_again(db):
     ids = store_polls(AccountFactory(), [NOW - 1, NOW + 1])
-    assert [state.id for state in store.claim(ids, NOW)] == ids[:1]
-    assert store.claim(ids, NOW) == []
-    assert len(store.claim(ids, NOW + 59)) == 2
+    assert [state.id for state in claim(ids, NOW)] == ids[:1]
+    assert claim(ids, NOW) == []
+    assert len(claim(ids, NOW + 59)) == 2
 
 
 @given(st.integers(0, 2**56), st.sampled_from([60, 90.5, 900]), st.floats(0, 10**6))

@@ -1,0 +1,76 @@
+"""What a walk that has ended comes to: which items fire, and what is seen from then on."""
+
+from dataclasses import replace
+from itertools import dropwhile, takewhile
+from typing import NamedTuple
+
+from apps.triggers.polling.seen import Hash, SeenSet
+from apps.triggers.polling.walk import WALK_BYTES, Walk
+
+_NEW_CREDENTIALS = "Its connection has new credentials, which may list another user's items"
+_NOTHING_KNOWN = "Its source no longer lists any item that it knew"
+
+
+class Sifted(NamedTuple):
+    new: list[Hash]  # oldest first
+    seen: SeenSet
+    doubt: str | None  # why the items that look new may be old
+    is_portion: bool  # more new items are left for the next walk
+    pages_put_off: int  # the first pages, whose new items are among those
+
+
+def sift(walk: Walk) -> Sifted:
+    pages_put_off = _count_pages_put_off(walk)
+    put_off = {item for page in walk.pages[:pages_put_off] for item in page.hashes}
+    listed = [item for item in walk.listed if item not in put_off or walk.is_known(item)]
+    by_age = walk.by_age(listed)
+    is_portion = pages_put_off > 0 or walk.end == "full"
+
+    doubt, old = None, set()
+    if walk.has_unread_tail and any(map(walk.is_known, listed)):  # what lies below the last of them
+        old = set(takewhile(lambda item: not walk.is_known(item), reversed(listed)))
+    elif walk.has_unread_tail:
+        doubt = _NOTHING_KNOWN
+    new = [item for item in reversed(by_age) if not walk.is_known(item) and item not in old]
+
+    seen = replace(walk.seen, order=walk.order if walk.newest_first else None, doubted=False)
+    if _may_be_anothers(walk):
+        doubt = _NEW_CREDENTIALS
+        seen = replace(seen, doubted=True) if is_portion else _without_later_ids(seen, walk)
+    if listed:
+        whole = walk.end == "bottom" and not walk.windowed
+        seen = seen.after(by_age, whole=whole, unsettled=_count_unsettled(walk, listed, new))
+    return Sifted(new, replace(seen, has_aliases=True), doubt, is_portion, pages_put_off)
+
+
+def _count_pages_put_off(walk: Walk) -> int:
+    """Those above the oldest WALK_BYTES of new items."""
+    if not walk.newest_first:
+        return 0
+    size, count = 0, len(walk.pages)
+    while count and (not size or size + walk.pages[count - 1].size <= WALK_BYTES):
+        count -= 1
+        size += walk.pages[count].size
+    return 0 if size == walk.size else count
+
+
+def _may_be_anothers(walk: Walk) -> bool:
+    """New credentials are trusted only if known items came back, and none had changed."""
+    return walk.seen.doubted and {page.unchanged for page in walk.pages} - {None} != {True}
+
+
+def _without_later_ids(seen: SeenSet, walk: Walk) -> SeenSet:
+    """The other list's later ids would hide this one's next items."""
+    if walk.windowed:
+        return seen
+    hashes = list(dropwhile(lambda item: item not in walk.listed, seen.hashes))
+    return replace(seen, hashes=hashes, partial=seen.partial and walk.end != "bottom")
+
+
+def _count_unsettled(walk: Walk, listed: list[Hash], new: list[Hash]) -> int:
+    """A deletion between two fetches moves an item on to the page just read. If it was new,
+    it now lies under known ones, so the next walk must go this deep again.
+    """
+    if new and walk.newest_first and len(walk.pages) > 1 and not walk.windowed:
+        return listed.index(new[0]) + 1
+    return 0
