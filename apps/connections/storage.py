@@ -61,13 +61,13 @@ def replace_credentials(
         if keeps_tokens and (row.revision != connection.revision or _is_refreshing(row)):
             raise Conflict("The connection's tokens are being refreshed. Try again in a moment.")
         row.fields, row.sealed, row.label = candidate.fields, sealed, candidate.label
+        row.user_in_doubt |= not same_user and row.status != Status.PENDING
         row.status, row.problem, row.resume_due = Status.ACTIVE, "", True
         row.refresh_started_at = row.refresh_failed_at = None
         if not (keeps_tokens and row.keep_alive_at):
             row.keep_alive_at = new.keep_alive_at()
         if row.created_by_id and actor.member_id:  # or its maker could take this access private
             row.created_by_id = actor.member_id
-        row.user_in_doubt |= not same_user
         row.revision += 1
         row.save()
         Authorization.objects.filter(connection=row).delete()

@@ -16,6 +16,7 @@ from tests.sandbox.running import lower
 from tests.support.api_client import ApiClient
 from tests.support.mock_api import MockApi
 from zapcore.errors import Invalid
+from zapcore.net.redaction_mark import MARK
 from zapcore.outcomes import Interrupted
 
 TOKEN = "0123456789abcdef0123456789abcdef01234567"
@@ -86,7 +87,7 @@ def test_confined_requests_take_the_road_and_never_show_the_token(
 
     body, connection = get("/echo")
     assert TOKEN in str(mock_api.calls_to("/api/v1/echo")[0].headers)
-    assert body == {"sent": "token [redacted]"}
+    assert body == {"sent": f"token {MARK}"}
     assert TOKEN not in str(connection)
 
     with closing(MockApi()) as elsewhere:

@@ -52,7 +52,7 @@ class Listing:
     def answer(self, call):
         if self.faults and (fault := self.faults.pop(0)):
             return fault
-        start = int(call.query.get("from", 0))
+        start = int(call.query.get("from", (int(call.query.get("page", 1)) - 1) * self.size))
         end = start + self.size
         link = {"Link": f'<{self.url}?from={end}>; rel="next"'} if end < len(self.items) else {}
         return Answer(json=self.items[start:end], headers=link)
