@@ -1,1 +1,1 @@
-../apps/support/welcome.yaml
+../apps/commands/welcome.yaml
