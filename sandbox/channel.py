@@ -8,6 +8,7 @@ from gevent.socket import wait_read, wait_write
 
 from sandbox import limits
 from sandbox.inside import frames
+from zapcore.lanes import require_lane_for
 
 
 class Garbled(Exception):
@@ -40,6 +41,7 @@ class Channel:
         length = int.from_bytes(unread[1 : frames.HEADER_BYTES])
         if length > limits.OUTPUT_BYTES:
             raise Garbled
+        require_lane_for(length)
         self._fill(end := frames.HEADER_BYTES + length, deadline)
         frame = unread[0], bytes(unread[frames.HEADER_BYTES : end])
         del unread[:end]

@@ -1,5 +1,6 @@
 """The account's `vars`: plain values that its Zaps share through mappings."""
 
+from functools import lru_cache
 from typing import Any
 
 from apps.accounts import audit
@@ -10,6 +11,7 @@ from zapcore.errors import TooLarge
 from zapcore.formats import jsonio
 from zapcore.formats.floats import decode_json
 from zapcore.formats.yamledit import rewrite
+from zapcore.lanes import require_lane_for
 from zapcore.runtime.limits import MB, Limit
 
 VARS_BYTES = Limit("ZAPCORE_MAX_VARS_BYTES", 1 * MB)
@@ -17,7 +19,15 @@ VARS_BYTES = Limit("ZAPCORE_MAX_VARS_BYTES", 1 * MB)
 
 def get_vars(*, account_id: int) -> dict[str, Any]:
     """Never cached, so that a run begun after a change sees it."""
-    return _read(account_id)
+    document = _read(account_id)
+    require_lane_for(len(document))
+    return _decode(document)
+
+
+@lru_cache(maxsize=8)  # runs that begin together share the work
+def _decode(document: bytes) -> dict[str, Any]:
+    values: dict[str, Any] = decode_json(document)
+    return values
 
 
 def get_source(*, account_id: int) -> str:
@@ -27,10 +37,10 @@ def get_source(*, account_id: int) -> str:
 
 
 @read_together
-def _read(account_ids: set[int]) -> dict[int, dict[str, Any]]:
+def _read(account_ids: set[int]) -> dict[int, bytes]:
     stored = Variables.objects.filter(account_id__in=account_ids)
     documents = dict(stored.values_list("account_id", "document"))
-    return {id_: decode_json(documents.get(id_, b"{}")) for id_ in account_ids}
+    return {id_: bytes(documents.get(id_, b"{}")) for id_ in account_ids}
 
 
 def lock_vars(*, account_id: int) -> dict[str, Any]:

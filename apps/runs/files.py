@@ -17,6 +17,7 @@ from apps.runs.retention import cold
 from zapcore.errors import NotFound
 from zapcore.formats.files import File
 from zapcore.ids import parse_id
+from zapcore.lanes import require_heavy_lane, require_lane_for
 from zapcore.runtime.batching import LARGE_BYTES, Batcher
 from zapcore.runtime.db import (
     ROW_ERRORS,
@@ -39,6 +40,7 @@ class RunFiles:
         if len(file.content) < LARGE_BYTES and not in_transaction():
             _small_saves.submit((self, file), len(file.content))
         else:
+            require_lane_for(len(file.content))
             with borrowed_connection(), transaction.atomic():
                 _save([(self, file)])
         self.saved_bytes += len(file.content)
@@ -61,6 +63,7 @@ def read_file(*, account_id: int, file_id: UUID) -> bytes | None:
     """From the database, or else from cold storage, which may raise Unavailable."""
     if (content := _small_reads.submit((account_id, file_id))) is not None:
         return content
+    require_heavy_lane()
     with borrowed_connection():
         with transaction.atomic():
             [content] = _read([(account_id, file_id)], largest=sys.maxsize)

@@ -14,6 +14,7 @@ from apps.zaps.models import ZapVersion
 from zapcore.definition import compile_zap
 from zapcore.errors import Conflict, Invalid
 from zapcore.flow.plan import Action, Plan, all_steps
+from zapcore.lanes import require_lane_for
 from zapcore.runtime.db import borrowed_connection
 from zapcore.runtime.limits import Limit
 
@@ -47,6 +48,7 @@ def plan_of(version: ZapVersion) -> Plan:
             raise outdated
     if plan := _plans.get(version.pk):
         return plan
+    require_lane_for(len(version.definition))
     _compiling[version.pk], outdated = AsyncResult(), None
     try:
         with borrowed_connection():

@@ -7,6 +7,7 @@ from zapcore.errors import Invalid, Refusal
 from zapcore.formats.files import is_file
 from zapcore.formats.jsonio import dumps
 from zapcore.formats.values import MAPPING_BYTES
+from zapcore.lanes import LARGE_BYTES, require_heavy_lane
 from zapcore.runtime.limits import Limit
 
 MAPPING_WORK = Limit("ZAPCORE_MAX_MAPPING_WORK", 500_000)
@@ -33,6 +34,8 @@ class MappingBudget:
 
     def spend(self, size: int) -> None:
         self.size += size
+        if self.size > LARGE_BYTES:
+            require_heavy_lane()
         if self.size > MAPPING_BYTES:
             raise MappingError(f"The mappings handle more than {MAPPING_BYTES.describe('bytes')}.")
 

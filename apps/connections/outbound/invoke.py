@@ -12,6 +12,7 @@ from apps.connections.outbound.credentials import Credentials, load_credentials
 from apps.connections.outbound.locks import perform_locked
 from apps.connections.outbound.partner_versions import version_for
 from apps.connections.outbound.road import Road
+from apps.connections.outbound.transcript import Transcript
 from apps.integrations.access import access_for
 from apps.integrations.calls import Caller
 from apps.integrations.manifest import App
@@ -22,6 +23,7 @@ from apps.integrations.registry import get_app
 from apps.integrations.runtime.actions import perform
 from zapcore.errors import NotFound, Unavailable
 from zapcore.formats.files import FileStore
+from zapcore.lanes import require_heavy_lane
 from zapcore.limiter import Mode
 from zapcore.outcomes import Done, Fail, Interrupted, Outcome, Retry
 
@@ -41,6 +43,7 @@ class Invocation:
     notes: list[str]  # the road adds what it did on the way, for the run's history
     version: Published | None = None  # of a partner's app, if the run has settled on one
     check_start: Callable[[], None] | None = None  # see Road
+    transcript: Transcript | None = None
 
 
 def perform_action(invocation: Invocation) -> Outcome:
@@ -57,6 +60,7 @@ def perform_action(invocation: Invocation) -> Outcome:
             invocation.idempotency_key,
             invocation.notes,
             invocation.check_start,
+            invocation.transcript,
         )
     except NotFound as error:
         return Fail(str(error))
@@ -76,6 +80,7 @@ def perform_action(invocation: Invocation) -> Outcome:
 def _perform(app: App, invocation: Invocation, caller: Caller) -> Any:
     if (lock := app.actions[invocation.action].lock) is None:
         return _perform_unlocked(app, invocation, caller)
+    require_heavy_lane()  # what it read under the lock could be stale after a handover
     scope = f"{invocation.account_id}:{app.key}:{invocation.action}"
     act = partial(_perform_unlocked, app, invocation, caller)
     return perform_locked(lock, scope, invocation.input, invocation.idempotency_key, act)
@@ -127,6 +132,7 @@ def _road(
     ticket: str = "",
     notes: list[str] | None = None,
     check_start: Callable[[], None] | None = None,
+    transcript: Transcript | None = None,
 ) -> Road:
     require_approval(app, account_id)
     if connection_id is None:
@@ -138,5 +144,12 @@ def _road(
         access = credentials.access
         require_approval(access.app, account_id)
     return Road(
-        account_id, access, credentials, mode, ticket=ticket, notes=notes, check_start=check_start
+        account_id,
+        access,
+        credentials,
+        mode,
+        ticket=ticket,
+        notes=notes,
+        check_start=check_start,
+        transcript=transcript,
     )

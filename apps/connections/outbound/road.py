@@ -16,8 +16,10 @@ from apps.connections.outbound.credentials import (
     renew_credentials,
 )
 from apps.connections.outbound.pacing import SHORTEST_STOP, Pace
+from apps.connections.outbound.transcript import Diverged, Transcript
 from apps.integrations.access import Access
 from apps.integrations.calls import SAFE_METHODS, Call, Verdict
+from zapcore.lanes import require_lane_for
 from zapcore.limiter import SLEEP_SECONDS, Mode, NoToken, SlotMissed, TokenWait
 from zapcore.net import http
 from zapcore.net.http import Address, CallFailed, CallRefused, Reply, Request
@@ -52,9 +54,11 @@ class Road:
         "_credentials",
         "_mode",
         "_notes",
+        "_received",
         "_repeatable_for",
         "_saved",
         "_ticket",
+        "_transcript",
     )
 
     def __init__(
@@ -68,6 +72,7 @@ class Road:
         notes: list[str] | None = None,
         saved: bool = True,
         check_start: Callable[[], None] | None = None,
+        transcript: Transcript | None = None,
     ) -> None:
         """`ticket` names a step's call across parkings. Unsaved credentials are never renewed.
 
@@ -81,6 +86,8 @@ class Road:
         self._notes = [] if notes is None else notes
         self._saved = saved
         self._check_start = check_start
+        self._transcript = transcript or Transcript()
+        self._received = 0  # bytes
         self._begun = False  # a call has succeeded, and starting again would repeat it
         self._acted = False  # and it may have changed something
         self._repeatable_for = FOR_EVER  # the least of the calls that the app may have acted on
@@ -98,6 +105,7 @@ class Road:
         return self._access.public
 
     def send(self, call: Call) -> Reply:
+        self._transcript.calls += 1
         try:
             reply = self._send(call)
         except Interrupted as interruption:
@@ -161,6 +169,10 @@ class Road:
     def _values(self) -> Mapping[str, Any]:
         return self._credentials.values if self._credentials else {}
 
+    @property
+    def _secrets(self) -> tuple[str, ...]:
+        return self._credentials.secrets if self._credentials else ()
+
     def _use(self, credentials: Credentials) -> None:
         self._credentials, self._access = credentials, credentials.access
 
@@ -174,12 +186,16 @@ class Road:
             pace = pacing.pace_of(
                 self._account_id, self._access, self._credentials, call.draws, address.origin
             )
-            if breaker.troubled:
-                self._heed_breaker(address)
-            if pace is None:
-                reply = self._transmit(call, request, address)
-            else:
-                reply = self._transmit_in_turn(call, request, address, pace, urgent)
+            if not (reply := self._transcript.play_back(call, self._secrets)):
+                if breaker.troubled:
+                    self._heed_breaker(address)
+                if pace is None:
+                    reply = self._transmit(call, request, address)
+                else:
+                    reply = self._transmit_in_turn(call, request, address, pace, urgent)
+        except Diverged as error:
+            self._repeatable_for = min(self._repeatable_for, error.repeatable_for)
+            raise Interrupted(Retry(str(error), uncertain=True)) from None
         except CallRefused as error:
             raise Interrupted(Fail(str(error))) from None
         except CallFailed as error:
@@ -188,6 +204,9 @@ class Road:
         # Until the reply is known to be a refusal, so that no fault of ours hides the call.
         repeatable_before = self._repeatable_for
         self._note_received(call)
+        self._transcript.record(call, reply, self._secrets)
+        self._received += len(reply.body)
+        require_lane_for(self._received)
         if app.ban:
             bans.count_reply(self._account_id, app, reply.status, time.time())
         if self._credentials:

@@ -5,6 +5,7 @@ from typing import Any
 
 from apps.integrations.calls import Call, Caller, Draw, Verdict
 from apps.integrations.runtime.repeats import repeatable_for
+from zapcore.lanes import require_heavy_lane
 from zapcore.net.http import Address, Reply, Request
 from zapcore.net.mail import Declined, Status, Talk, hold, server_of
 from zapcore.outcomes import Fail, Refresh, Retry
@@ -32,6 +33,7 @@ class _MailTransport:
 def converse[T](
     talk: Talk[T], caller: Caller, draws: tuple[Draw, ...], idempotent: bool | str | None
 ) -> T:
+    require_heavy_lane()  # a talk parses as it goes, and cannot be played back
     transport = _MailTransport(talk)
     request = Request("GET" if talk.effect == "reads" else "POST", "")
     seconds = repeatable_for(request.method, {}, None, idempotent)

@@ -15,6 +15,7 @@ from zapcore.formats.files import replace_files
 from zapcore.formats.floats import decode_json
 from zapcore.formats.timetable import read_timetable
 from zapcore.formats.values import as_text
+from zapcore.lanes import require_lane_for
 from zapcore.outcomes import Done, Halt, Throttled
 from zapcore.runtime.limits import ITEMS, MB, Limit
 
@@ -67,6 +68,7 @@ def _add(space: Space, digest: Digest, entry: bytes) -> None:
 
 
 def _release(space: Space, digest: Digest) -> Done | Halt:
+    require_lane_for(digest.size)
     entries = [decode_json(entry) for entry in space.take_entries(digest)]
     if not entries:
         return Halt("The digest is empty.")

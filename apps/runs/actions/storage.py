@@ -13,6 +13,7 @@ from zapcore.formats.floats import decode_json
 from zapcore.formats.numbers import MAX_DIGITS, number_value, parse_number, plain_number
 from zapcore.formats.times import parse_duration
 from zapcore.formats.values import show
+from zapcore.lanes import require_lane_for
 from zapcore.outcomes import Done
 from zapcore.runtime.limits import DELAY_SECONDS
 
@@ -63,6 +64,7 @@ def _key(call: EngineCall) -> bytes:
 
 def _live_value(space: Space, call: EngineCall) -> Value | None:
     held = space.get(_key(call))
+    require_lane_for(space.handled_bytes)
     return held if held and (held.expires_at is None or held.expires_at > timezone.now()) else None
 
 
