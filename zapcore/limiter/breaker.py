@@ -9,7 +9,7 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from zapcore.net.http import Address
+from zapcore.net.addresses import Address
 from zapcore.outcomes import Retry, Throttled
 from zapcore.runtime import metrics
 

@@ -5,7 +5,7 @@ from typing import Self
 
 from gevent import get_hub, getcurrent
 
-from zapcore.net.http.messages import CallFailed
+from zapcore.net.errors import CallFailed
 from zapcore.runtime.limits import CALL_SECONDS
 
 

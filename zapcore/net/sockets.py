@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import gevent
 from cachetools import TTLCache
 
-from zapcore.net.http.messages import CallFailed, CallRefused
+from zapcore.net.errors import CallFailed, CallRefused
 from zapcore.net.policy import Policy, configured_policy
 from zapcore.runtime.turnstile import Turnstile
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import certifi
 
-from zapcore.net.http.messages import CallFailed, CallRefused
-from zapcore.net.http.urls import Origin
+from zapcore.net.addresses import Origin
+from zapcore.net.errors import CallFailed, CallRefused
 
 
 def encrypt(sock: socket.socket, origin: Origin, ca_cert: str | None) -> ssl.SSLSocket:

@@ -11,7 +11,9 @@ from apps.connections.outbound import circuits, pacing
 from apps.integrations.runtime.replies import retry_after
 from zapcore.limiter import SLEEP_SECONDS, Mode, NoToken, TokenWait
 from zapcore.net import http
-from zapcore.net.http import Address, CallError, CallFailed, Reply, Request
+from zapcore.net.addresses import Address
+from zapcore.net.errors import CallError, CallFailed
+from zapcore.net.http import Reply, Request
 from zapcore.outcomes import Throttled
 
 

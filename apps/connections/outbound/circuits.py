@@ -4,7 +4,7 @@ import time
 
 from zapcore.limiter import Breaker
 from zapcore.limiter.outages import Outage, note_outage
-from zapcore.net.http import Address
+from zapcore.net.addresses import Address
 from zapcore.runtime import metrics
 
 breaker = Breaker()

@@ -18,7 +18,7 @@ from apps.connections.models import LearnedRate
 from apps.integrations.access import Access
 from apps.integrations.calls import Draw
 from zapcore.limiter import Bucket, Limiter, Watchlist, parse_rate
-from zapcore.net.http import Origin
+from zapcore.net.addresses import Origin
 from zapcore.runtime.db import borrowed_connection
 from zapcore.runtime.redis import client
 

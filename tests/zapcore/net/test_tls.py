@@ -11,9 +11,11 @@ from gevent.server import StreamServer
 
 from tests.support.certificates import localhost_certificate
 from tests.zapcore.net.http.test_client import OK, call
-from zapcore.net.http import CallFailed, CallRefused, connect, encrypt, origin_of
+from zapcore.net.errors import CallFailed, CallRefused
+from zapcore.net.http import origin_of
 from zapcore.net.http.authorities import authorities_path
-from zapcore.net.tls import tls_context
+from zapcore.net.sockets import connect
+from zapcore.net.tls import encrypt, tls_context
 
 
 @pytest.fixture

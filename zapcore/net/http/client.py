@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable
 
+from zapcore.net.addresses import Address
 from zapcore.net.deadline import Deadline
+from zapcore.net.errors import CallError, CallRefused
 from zapcore.net.http import redirects
 from zapcore.net.http.connection import PoolKey
-from zapcore.net.http.messages import CallError, CallRefused, Reply, Request
+from zapcore.net.http.messages import Reply, Request
 from zapcore.net.http.pool import pool
-from zapcore.net.http.urls import Address, parse_address
+from zapcore.net.http.urls import parse_address
 from zapcore.runtime.limits import CALL_SECONDS
 
 

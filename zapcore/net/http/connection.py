@@ -14,13 +14,14 @@ import gevent
 import pycurl
 from gevent.monkey import get_original
 
+from zapcore.net.addresses import Address, Origin
 from zapcore.net.deadline import Deadline
+from zapcore.net.errors import CallError, CallFailed
 from zapcore.net.http.authorities import authorities_path
 from zapcore.net.http.headers import header_lines
-from zapcore.net.http.messages import CallError, CallFailed, Reply, Request
+from zapcore.net.http.messages import Reply, Request
 from zapcore.net.http.proxy import URL_SETTING, Proxy, proxy_for
 from zapcore.net.http.receiving import Receiver, headers_too_large, too_large
-from zapcore.net.http.urls import Address, Origin
 from zapcore.net.sockets import connect, connect_to_proxy, vet_for_proxy
 from zapcore.net.tls import handshake_failed, tls_context, untrusted
 from zapcore.runtime.limits import REPLY_BYTES

@@ -5,9 +5,10 @@ from base64 import b64encode
 from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
+from zapcore.net.addresses import Address
+from zapcore.net.errors import CallRefused
 from zapcore.net.http.decompression import ACCEPTED
-from zapcore.net.http.messages import CallRefused, Request
-from zapcore.net.http.urls import Address
+from zapcore.net.http.messages import Request
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")

@@ -1,4 +1,4 @@
-"""What goes out, what comes back, and the ways in which a call can fail."""
+"""What goes out, and what comes back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,19 +19,3 @@ class Reply:
     body: bytes  # decompressed
     url: str = ""  # where the reply came from, after any redirects
     cookies: Sequence[str] = ()  # each Set-Cookie, which cannot be told apart once joined
-
-
-class CallError(Exception):
-    """A call that ended with no reply. Its text is a plain sentence with no path or query."""
-
-    def __init__(self, message: str, *, maybe_received: bool = False) -> None:
-        super().__init__(message)
-        self.maybe_received = maybe_received
-
-
-class CallFailed(CallError):
-    """A fault that may pass: no connection, a timeout, a reply cut short."""
-
-
-class CallRefused(CallError):
-    """A fault that trying again will not mend: a bad URL, a forbidden address, a huge reply."""

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from zapcore.net.http.messages import CallFailed
-from zapcore.net.http.urls import Origin
+from zapcore.net.addresses import Origin
+from zapcore.net.errors import CallFailed
 from zapcore.net.policy import Hosts
 
 URL_SETTING = "ZAPCORE_PROXY_URL"

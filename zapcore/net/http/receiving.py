@@ -2,10 +2,11 @@
 
 import gevent
 
+from zapcore.net.addresses import Origin
 from zapcore.net.budget import Room
+from zapcore.net.errors import CallFailed, CallRefused
 from zapcore.net.http.decompression import decompress
-from zapcore.net.http.messages import CallFailed, CallRefused, Reply
-from zapcore.net.http.urls import Origin
+from zapcore.net.http.messages import Reply
 from zapcore.runtime.limits import REPLY_BYTES, Limit
 from zapcore.runtime.memory import FREE_BYTES
 

@@ -10,8 +10,10 @@ from urllib import request as urllib_request
 from urllib.parse import urljoin
 from urllib.response import addinfourl
 
-from zapcore.net.http.messages import CallRefused, Reply, Request
-from zapcore.net.http.urls import Address, Origin, parse_address
+from zapcore.net.addresses import Address, Origin
+from zapcore.net.errors import CallRefused
+from zapcore.net.http.messages import Reply, Request
+from zapcore.net.http.urls import parse_address
 
 STATUSES = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 10

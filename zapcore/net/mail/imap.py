@@ -11,7 +11,8 @@ from imapclient import imap_utf7
 from imapclient.datetime_util import format_criteria_date
 from imapclient.response_parser import parse_fetch_response, parse_response
 
-from zapcore.net.http import CallRefused, Deadline
+from zapcore.net.deadline import Deadline
+from zapcore.net.errors import CallRefused
 from zapcore.net.mail.wire import Status, Wire
 from zapcore.net.redaction import Redactor
 

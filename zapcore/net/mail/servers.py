@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from zapcore.net.http import CallRefused, Origin, origin_of
+from zapcore.net.addresses import Origin, parse_origin
+from zapcore.net.errors import CallRefused
 from zapcore.net.redaction import Redactor, redactor_for
 
 Protocol = Literal["smtp", "imap"]
@@ -45,9 +46,8 @@ def server_of(protocol: Protocol, values: Mapping[str, Any]) -> Server:
         raise CallRefused(f"The connection has no {protocol}_host, which this needs.")
     if not (isinstance(port, int) and 0 < port < 65536):
         raise CallRefused(f"The connection's {protocol}_port must be from 1 to 65535.")
-    origin = origin_of(f"https://{host}:{port}")._replace(scheme=protocol)
     return Server(
-        origin,
+        parse_origin(protocol, f"{host}:{port}"),
         values.get(f"{protocol}_security") or ("tls" if port in _TLS_PORTS else "starttls"),
         values.get("username") or values.get("address", ""),
         values.get("password", ""),

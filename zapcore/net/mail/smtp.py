@@ -6,7 +6,8 @@ from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any, cast
 
-from zapcore.net.http import CallRefused, Deadline
+from zapcore.net.deadline import Deadline
+from zapcore.net.errors import CallRefused
 from zapcore.net.mail.wire import Declined, Status, Wire
 
 _LEADING_DOT = re.compile(rb"^\.", re.MULTILINE)

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import gevent
 
-from zapcore.net.http import CallFailed, Deadline
+from zapcore.net.deadline import Deadline
+from zapcore.net.errors import CallFailed
 from zapcore.net.mail.imap import Mailbox
 from zapcore.net.mail.servers import Protocol, Server
 from zapcore.net.mail.smtp import Outbox

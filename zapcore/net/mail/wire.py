@@ -4,11 +4,12 @@ from enum import IntEnum
 
 import gevent
 
-from zapcore.net import http
 from zapcore.net.budget import Room
-from zapcore.net.http import CallRefused
+from zapcore.net.errors import CallRefused
 from zapcore.net.mail.servers import Server
 from zapcore.net.policy import cleartext_objection
+from zapcore.net.sockets import connect
+from zapcore.net.tls import encrypt
 from zapcore.runtime.limits import REPLY_BYTES
 
 READ_BYTES = 64 * 1024
@@ -38,7 +39,7 @@ class Wire:
     def __init__(self, server: Server, account_id: int) -> None:
         self.server = server
         self.name = server.origin.authority
-        self._sock = http.connect(server.origin.host, server.origin.port, account_id)
+        self._sock = connect(server.origin.host, server.origin.port, account_id)
         self._buffer = bytearray()
         self._room = Room(account_id)
         self._received = 0
@@ -53,7 +54,7 @@ class Wire:
 
     def encrypt(self) -> None:
         self._buffer.clear()  # anyone on the path could have written what came before TLS
-        self._sock = http.encrypt(self._sock, self.server.origin, self.server.ca_cert)
+        self._sock = encrypt(self._sock, self.server.origin, self.server.ca_cert)
 
     def lacks_tls(self) -> CallRefused:
         return CallRefused(f"{self.name} does not offer STARTTLS, so nothing was sent to it.")

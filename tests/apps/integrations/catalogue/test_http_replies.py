@@ -6,7 +6,8 @@ from urllib.parse import parse_qsl
 import pytest
 
 from tests.support.mock_api import Answer
-from zapcore.net.http import CallRefused, Reply, Request, parse_address
+from zapcore.net.errors import CallRefused
+from zapcore.net.http import Reply, Request, parse_address
 from zapcore.net.http.redirects import follow
 from zapcore.outcomes import Done, Fail
 

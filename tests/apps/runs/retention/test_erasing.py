@@ -30,7 +30,7 @@ from tests.support.mock_api import Answer
 from zapcore.formats.files import File
 from zapcore.limiter import Bucket, parse_rate
 from zapcore.limiter.outages import Outage, note_outage
-from zapcore.net.http import Origin
+from zapcore.net.addresses import Origin
 
 ACCOUNT_ID = 987_654_321  # so that it can be searched for
 

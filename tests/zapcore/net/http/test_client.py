@@ -10,9 +10,11 @@ import pytest
 
 from tests.support.waiting import eventually
 from zapcore.net.budget import BUDGETS, Room
-from zapcore.net.http import CallFailed, CallRefused, Request, connect, origin_of, send
+from zapcore.net.errors import CallFailed, CallRefused
+from zapcore.net.http import Request, origin_of, send
 from zapcore.net.http.connection import PoolKey
 from zapcore.net.http.pool import IDLE_SECONDS, pool
+from zapcore.net.sockets import connect
 from zapcore.runtime.limits import REPLY_BYTES
 
 HEAD = b"HTTP/1.1 200 OK\r\n"

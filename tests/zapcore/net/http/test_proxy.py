@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.certificates import localhost_certificate
 from tests.zapcore.net.http.test_client import OK, call, redirect
-from zapcore.net.http import CallFailed, CallRefused
+from zapcore.net.errors import CallFailed, CallRefused
 from zapcore.net.policy import Policy
 
 NAMES = {"inside.example": ["127.0.0.2"], "mixed.example": ["127.0.0.3", "127.0.0.2"]}

@@ -4,7 +4,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.zapcore.net.http.test_client import OK, call
-from zapcore.net.http import CallRefused, parse_address
+from zapcore.net.errors import CallRefused
+from zapcore.net.http import parse_address
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from tests.support.certificates import localhost_certificate
 from zapcore.errors import Refusal
 from zapcore.formats.mime import read_addresses
 from zapcore.net import http
-from zapcore.net.http import CallFailed, CallRefused
+from zapcore.net.errors import CallFailed, CallRefused
 from zapcore.net.mail import Declined, Mailbox, Status, Talk, hold, server_of, wire
 from zapcore.net.policy import cleartext_objection
 from zapcore.outcomes import Done, Fail, Reconnect, Retry, Throttled
