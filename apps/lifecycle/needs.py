@@ -15,8 +15,8 @@ from apps.accounts.variables import get_vars, lock_vars
 from apps.zaps.models import ON, Zap
 from apps.zaps.plans import OutdatedVersion, plan_of
 from apps.zaps.services import zaps_of
+from zapcore.definition.needs import absent_vars, called_zaps
 from zapcore.errors import Conflict
-from zapcore.flow.needs import absent_vars, called_zaps
 from zapcore.flow.plan import Plan
 from zapcore.ids import parse_id
 

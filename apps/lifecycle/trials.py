@@ -14,7 +14,7 @@ from apps.integrations.registry import get_app
 from apps.runs.context import make_context
 from apps.runs.events import StoredEvent, decode_event
 from apps.runs.models import FinishedRun
-from apps.runs.rehearsal import Rehearsal, StepTrial
+from apps.runs.step_trial import StepTester, StepTrial
 from apps.triggers.hooks.samples import recent_samples
 from apps.triggers.polling import fetch_samples
 from apps.zaps.models import Zap
@@ -68,8 +68,8 @@ def try_zap(
         )
         if not dry_run:
             audit.record(actor=actor, action="zap.step_tested", subject=zap.pk, step=step_id)
-        rehearsal = Rehearsal(zap.account_id, zap.pk, run_id, plan, dry_run)
-        trial.step = rehearsal.run(steps[step_id], context | given)
+        tester = StepTester(zap.account_id, zap.pk, run_id, plan, dry_run)
+        trial.step = tester.run(steps[step_id], context, given)
     return trial
 
 

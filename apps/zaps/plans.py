@@ -13,10 +13,11 @@ from apps.integrations.registry import Registry
 from apps.zaps.models import ZapVersion
 from zapcore.definition import compile_zap
 from zapcore.errors import Conflict, Invalid
-from zapcore.flow.plan import Action, Plan, all_steps
+from zapcore.flow.plan import Plan, all_steps
 from zapcore.lanes import require_lane_for
 from zapcore.runtime.db import borrowed_connection
 from zapcore.runtime.limits import Limit
+from zapcore.steps.action import Action
 
 CACHED_PLANS = Limit("ZAPCORE_CACHED_PLANS", 10_000)
 

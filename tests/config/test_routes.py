@@ -16,7 +16,7 @@ from apps.integrations.models import AppVersion
 from apps.integrations.partners import listings
 from apps.integrations.registry import get_app
 from apps.lifecycle import connections as lifecycle
-from apps.runs import rehearsal
+from apps.runs import step_trial
 from apps.runs.models import Run
 from apps.zaps.models import Zap
 from tests.apps.integrations.partners.building import action, archive
@@ -58,7 +58,7 @@ def test_every_route_has_a_rule():
 def world(engine, monkeypatch):
     """The visitors by name, and one account's objects by the name of their path parameter."""
     monkeypatch.setattr(listings, "FRESH_SECONDS", 0)
-    monkeypatch.setattr(rehearsal, "perform_action", lambda invocation: Done({}))
+    monkeypatch.setattr(step_trial, "perform_action", lambda invocation: Done({}))
     # It works on other database connections, which would outlive each request's rollback.
     monkeypatch.setattr(lifecycle, "_finish_disconnecting", lambda *_: True)
     owner = ApiClient(account__name=MARK, user__email=f"{MARK}@example.com")

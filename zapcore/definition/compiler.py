@@ -10,10 +10,11 @@ from zapcore.definition.outline import WrittenStep, written_steps
 from zapcore.definition.scope import Scope
 from zapcore.definition.steps import StepCompiler
 from zapcore.errors import MOST_PROBLEMS, Invalid, Problem
-from zapcore.flow.plan import Plan, Trigger
+from zapcore.flow.plan import Plan, Trigger, all_steps
 from zapcore.formats import jsonio
 from zapcore.mappings import compile_template
 from zapcore.runtime import limits
+from zapcore.steps.action import Action
 
 ZAP_MAPPINGS = limits.Limit("ZAPCORE_MAX_ZAP_MAPPINGS", 4000)
 
@@ -43,6 +44,10 @@ def compile_zap(
         reads_vars=compiler.can_reach("vars"),
         reads_clock=compiler.reads_clock,
         reads_raw=compiler.can_reach("request", "raw"),
+        responds=any(
+            isinstance(step, Action) and (step.app, step.action) == ("webhook", "respond")
+            for step in all_steps(steps)
+        ),
     )
 
 

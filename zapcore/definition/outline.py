@@ -3,6 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from zapcore.flow.step import NestedList
+from zapcore.steps import STEP_KINDS
+from zapcore.steps.syntax import member
+
 
 class WrittenStep(NamedTuple):
     field: str
@@ -17,37 +21,25 @@ def connection_uses(definition: dict[str, Any]) -> list[tuple[str, str, str]]:
     return [
         (f"{field}.connection", part["app"], part["connection"])
         for field, part in parts
-        if isinstance(_member(part, "app"), str) and isinstance(_member(part, "connection"), str)
+        if isinstance(member(part, "app"), str) and isinstance(member(part, "connection"), str)
         if part is not None
     ]
 
 
 def written_steps(block: Any, field: str, loops: tuple[Any, ...] = ()) -> Iterator[WrittenStep]:
     """Every step at any depth. Skips whatever is malformed."""
-    for here, step in _objects(block, field):
-        yield WrittenStep(here, step, loops)
-        body = _member(step.get("loop"), "steps")
-        yield from written_steps(body, f"{here}.loop.steps", (*loops, step.get("id")))
-        yield from steps_beside(step, here, loops)
+    for index, step in enumerate(block if isinstance(block, list) else ()):
+        if isinstance(step, dict):
+            yield WrittenStep(here := f"{field}[{index}]", step, loops)
+            for inner in lists_in(step, here):
+                around = (*loops, step.get("id")) if inner.per_item else loops
+                yield from written_steps(inner.steps, inner.field, around)
 
 
-def steps_beside(
-    step: dict[str, Any], field: str, loops: tuple[Any, ...] = ()
-) -> Iterator[WrittenStep]:
-    """The steps within a step's paths, approval and on_error: all but its loop's body."""
-    for path_field, path in _objects(step.get("paths"), f"{field}.paths"):
-        yield from written_steps(path.get("steps"), f"{path_field}.steps", loops)
-    for key in ("notify", "on_reject", "on_timeout"):
-        block = _member(step.get("approval"), key)
-        yield from written_steps(block, f"{field}.approval.{key}", loops)
-    yield from written_steps(step.get("on_error"), f"{field}.on_error", loops)
-
-
-def _objects(value: Any, field: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    for index, element in enumerate(value if isinstance(value, list) else ()):
-        if isinstance(element, dict):
-            yield f"{field}[{index}]", element
-
-
-def _member(value: Any, key: str) -> Any:
-    return value.get(key) if isinstance(value, dict) else None
+def lists_in(step: dict[str, Any], field: str) -> Iterator[NestedList]:
+    """The lists of steps directly within a step, each with its whole path as `field`."""
+    for name, kind in STEP_KINDS.items():
+        for inner in kind.nested_lists(step[name]) if name in step else ():
+            yield inner._replace(field=f"{field}.{name}{inner.field}")
+    if isinstance(fallback := step.get("on_error"), list) and fallback:
+        yield NestedList(f"{field}.on_error", fallback, "if it fails")

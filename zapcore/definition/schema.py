@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from zapcore.definition import kinds, shapes
+from zapcore.definition import shapes
 from zapcore.formats import jsonio
 from zapcore.mappings.conditions import OPERATORS
+from zapcore.steps import syntax
 
 
 def zap_schema() -> dict[str, Any]:
@@ -12,7 +13,7 @@ def zap_schema() -> dict[str, Any]:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Zap",
-        **kinds.reference(shapes.ZAP.name).schema,
+        **syntax.reference(shapes.ZAP.name).schema,
         "$defs": _definitions(),
     }
 
@@ -26,12 +27,7 @@ def zap_components() -> dict[str, Any]:
 
 def _definitions() -> dict[str, Any]:
     definitions = {shape.name: shape.schema() for shape in shapes.SHAPES}
-    definitions[shapes.STEP.name]["oneOf"] = [
-        {"required": ["app", "action"]},
-        *({"required": [control]} for control in shapes.CONTROLS),
-    ]
-    definitions[shapes.DELAY.name]["oneOf"] = [{"required": [key]} for key in shapes.DELAY.keys]
-    condition = kinds.reference("ZapCondition").schema
+    condition = syntax.CONDITION.schema
     several = {"type": "array", "items": condition, "minItems": 1}
     forms: list[dict[str, Any]] = [
         {"field": {}, "op": {"enum": list(OPERATORS)}, "value": {}},

@@ -15,7 +15,7 @@ _WHERE_OFFERED = {
     "error": "on_error steps",
     "approval": "an approval's notify steps",
 }
-RESERVED_NAMES = (*ROOTS, "index", "error", "approval", "now", "true", "false", "null")
+_RESERVED_NAMES = (*ROOTS, "index", "error", "approval", "now", "true", "false", "null")
 _MEMBERS: dict[object, tuple[str, ...]] = {
     "request": ("headers", "query", "method", "raw"),
     "run": ("id", "workflow_id", "version", "started_at"),
@@ -36,6 +36,9 @@ class Scope:
 
     def following(self, ids: Iterable[str]) -> Self:
         return replace(self, finished=self.finished.union(ids))
+
+    def reserves(self, name: str) -> bool:
+        return name in _RESERVED_NAMES
 
     def fault_in(self, reference: Reference) -> str:
         """Why the reference cannot be used here, or "" if it can."""

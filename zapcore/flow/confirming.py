@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from zapcore.flow.plan import Loop, Plan, all_steps, steps_in_scope
+from zapcore.flow.plan import Plan, all_steps, steps_in_scope
 
 # A path under `steps`. None stands for any item of a loop.
 Place = tuple[str | int | None, ...]
@@ -29,8 +29,8 @@ def unmet_reads(
 
 def _with_loops(plan: Plan, places: list[Place]) -> list[Place]:
     """A loop's output holds those of its steps."""
-    for loop in reversed([step for step in all_steps(plan.steps) if isinstance(step, Loop)]):
-        ids = {step.id for step in steps_in_scope(loop.steps)}
+    for loop in reversed([step for step in all_steps(plan.steps) if step.item_steps]):
+        ids = {step.id for step in steps_in_scope(loop.item_steps)}
         places += [(loop.id, "items", None, *place) for place in places if place[0] in ids]
     return places
 

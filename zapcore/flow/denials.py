@@ -5,8 +5,9 @@ It is read from the states each time, so no `paths`, `on_error` or replay can lo
 
 from collections.abc import Iterable, Mapping
 
-from zapcore.flow.plan import Approval, Gate, Paths, Step, steps_in_scope
+from zapcore.flow.plan import steps_in_scope
 from zapcore.flow.state import StepState
+from zapcore.flow.step import Gate, Step
 
 States = Mapping[str, StepState]
 
@@ -27,20 +28,10 @@ def _denial(step: Step, states: States, cut_short: bool) -> str | None:
     fallback = (step.on_error or ()) if state.status == "failed" else ()
     return (
         state.denial
-        or find_denial(_entered(step, state), states, cut_short=unfinished)
+        or find_denial(step.entered(state), states, cut_short=unfinished)
         or find_denial(fallback, states, cut_short=not state.handled)
         or (_unopened(step, state, states) if isinstance(step, Gate) else None)
     )
-
-
-def _entered(step: Step, state: StepState) -> Iterable[Step]:
-    if isinstance(step, Approval):
-        return step.notify
-    if not isinstance(step, Paths):
-        return ()
-    taken = state.input.get("taken") if isinstance(state.input, dict) else None
-    paths = (path for path in step.paths if taken is None or path.name in taken)
-    return (inner for path in paths for inner in path.steps)
 
 
 def _unopened(gate: Gate, state: StepState, states: States) -> str | None:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from zapcore.flow import transitions
-from zapcore.flow.plan import Block, Loop, steps_in_scope
+from zapcore.flow.plan import steps_in_scope
 from zapcore.flow.state import LoopPath, RunState, StepState
+from zapcore.flow.step import Block
 from zapcore.mappings import MappingError
 from zapcore.runtime import limits
 
@@ -23,19 +24,19 @@ class Frame:
 
 
 class Frames:
-    __slots__ = ("_repeatable", "_run_state")
+    __slots__ = ("_run_state", "repeatable")
 
     def __init__(self, run_state: RunState, *, repeatable: bool) -> None:
         self._run_state = run_state
-        self._repeatable = repeatable
+        self.repeatable = repeatable
 
-    def enter(self, path: LoopPath, context: dict[str, Any], outer: dict[str, Any]) -> Frame:
+    def enter(self, path: LoopPath, context: dict[str, Any]) -> Frame:
         states = self._run_state.at(path)
         outputs = {id_: s.output for id_, s in states.items() if s.status == "completed"}
-        return Frame(path, states, context | {"steps": outer | outputs})
+        return Frame(path, states, context | {"steps": context.get("steps", {}) | outputs})
 
     def put(self, state: StepState, frame: Frame, *, repeatable: bool = True) -> None:
-        self._run_state.put(state, repeatable=repeatable and self._repeatable)
+        self._run_state.put(state, repeatable=repeatable and self.repeatable)
         if state.status == "completed":
             frame.context["steps"][state.step_id] = state.output
 
@@ -58,10 +59,10 @@ class Frames:
         if self._run_state.size > limits.RUN_BYTES:
             raise MappingError(f"The run's data is over {limits.RUN_BYTES.describe('bytes')}.")
 
-    def join_items(self, step: Loop, frame: Frame, count: int) -> list[dict[str, Any]]:
+    def join_items(self, block: Block, frame: Frame, count: int) -> list[dict[str, Any]]:
         if not frame.path:  # one read instead of one for each item; an inner loop would repeat it
             self._run_state.load_all()
-        ids = [inner.id for inner in steps_in_scope(step.steps)]
+        ids = [inner.id for inner in steps_in_scope(block)]
         scopes = (self._run_state.at((*frame.path, index)) for index in range(count))
         return [
             {i: scope[i].output for i in ids if i in scope and scope[i].status == "completed"}

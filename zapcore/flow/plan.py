@@ -1,15 +1,12 @@
 """A Zap version, compiled: checked, ordered, and with its mappings parsed. It never changes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 from uuid import UUID
 
-from zapcore.mappings import Template
-from zapcore.mappings.conditions import Condition
+from zapcore.flow.step import Block, Gate, Step
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,99 +16,6 @@ class RetryPolicy:
     # None holds the run if another try could do a write twice. "hold" does so after any try
     # that may have taken effect, and after a crash.
     uncertain: Literal["retry", "hold"] | None = None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Step:
-    id: str  # unique in the whole Zap
-    after: tuple[str, ...]  # ids in the same block; the step above it, unless it said otherwise
-    on_error: Block | None = None  # an empty block is `continue`
-
-
-# Sibling steps, each placed later than those it comes after.
-Block = tuple[Step, ...]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Action(Step):
-    app: str
-    action: str
-    connection_id: UUID | None
-    input: Template
-    retry: RetryPolicy
-    billed: bool  # success counts as a task
-
-    @property
-    def calls_zap(self) -> bool:
-        return (self.app, self.action) == ("zapcore", "call")
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Filter(Step):
-    condition: Condition
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Delay(Step):
-    input: Template  # gives {"for": a duration} or {"until": a time}
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Loop(Step):
-    over: Template
-    name: str
-    concurrency: int
-    steps: Block
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Path:
-    name: str
-    when: Condition | None
-    steps: Block
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Paths(Step):
-    paths: tuple[Path, ...]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Branch:
-    """What is done when a gate does not open."""
-
-    steps: Block = ()
-    goes_on: bool = False  # `continue`
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Gate(Step):
-    """Waits for something outside the run. Unless that comes, nothing after it runs."""
-
-    timeout: float  # seconds
-    on_timeout: Branch
-
-    @property
-    def branches(self) -> tuple[Branch, ...]:
-        return (self.on_timeout,)
-
-    def branch_after(self, output: Any) -> Branch:
-        """For a gate that stopped with that output."""
-        return self.on_timeout if output and output.get("timed_out") else Branch()
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Approval(Gate):
-    notify: Block
-    on_reject: Branch
-
-    @property
-    def branches(self) -> tuple[Branch, ...]:
-        return (self.on_reject, self.on_timeout)
-
-    def branch_after(self, output: Any) -> Branch:
-        is_rejected = output and "decided_at" in output
-        return self.on_reject if is_rejected else super().branch_after(output)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -137,14 +41,7 @@ class Plan:
     reads_vars: bool
     reads_clock: bool  # some mapping can give another value when it is evaluated again
     reads_raw: bool  # some mapping can reach `request.raw`
-
-    @cached_property
-    def responds(self) -> bool:
-        """Whether a step gives the hook's sender a reply."""
-        return any(
-            isinstance(step, Action) and (step.app, step.action) == ("webhook", "respond")
-            for step in all_steps(self.steps)
-        )
+    responds: bool  # a step gives the hook's sender a reply
 
     @cached_property
     def gated(self) -> frozenset[str]:
@@ -153,18 +50,15 @@ class Plan:
             step.id
             for step in all_steps(self.steps)
             for inner in steps_in_scope((step,))
-            if isinstance(inner, Gate) or (isinstance(inner, Action) and inner.calls_zap)
+            if inner.can_deny
         )
 
 
 def blocks_in(step: Step, *, fallbacks: bool = True) -> Iterator[Block]:
     """Fallbacks run only if the step does not pass: a gate's branches, and `on_error`."""
-    if isinstance(step, Paths):
-        yield from (path.steps for path in step.paths)
-    elif isinstance(step, Loop):
-        yield step.steps
-    elif isinstance(step, Approval):
-        yield step.notify
+    yield from step.blocks
+    if step.item_steps:
+        yield step.item_steps
     if fallbacks and isinstance(step, Gate):
         yield from (branch.steps for branch in step.branches)
     if fallbacks and step.on_error:
@@ -184,5 +78,12 @@ def steps_in_scope(block: Block, *, fallbacks: bool = True) -> Iterator[Step]:
     for step in block:
         yield step
         for inner in blocks_in(step, fallbacks=fallbacks):
-            if not (isinstance(step, Loop) and inner is step.steps):
+            if inner is not step.item_steps:
                 yield from steps_in_scope(inner, fallbacks=fallbacks)
+
+
+def __getattr__(name: str) -> Any:
+    """For the worker, until it imports these from `zapcore.steps`."""
+    if name not in ("Action", "Approval"):
+        raise AttributeError(name)
+    return getattr(__import__(f"zapcore.steps.{name.lower()}", fromlist=[name]), name)

@@ -5,65 +5,44 @@ from typing import Any
 from msgspec import UNSET
 
 from zapcore.flow import transitions
-from zapcore.flow.plan import Approval, Block, Gate, Loop, Paths, Step, all_steps, blocks_in
-from zapcore.flow.state import LoopPath, RunState, StepState, cursor_id
+from zapcore.flow.plan import all_steps, blocks_in
+from zapcore.flow.state import ENDED_FROM_OUTSIDE, LoopPath, RunState, StepState, cursor_id
+from zapcore.flow.step import Block, Gate, Reopened, Step
 
 
 def reopen_failures(
     block: Block, run_state: RunState, path: LoopPath = (), *, remap: bool = False
-) -> list[tuple[Step, StepState]]:
+) -> Reopened:
     """Make the steps that failed the run pending again, and return them.
 
     Failures that `on_error` handled stay as they are. With `remap`, inputs are mapped anew.
     """
+
+    def reopen(inner: Block, at: LoopPath) -> Reopened:
+        return reopen_failures(inner, run_state, at, remap=remap)
+
     reopened = []
     scope = run_state.at(path)
     for step in block:
         state = scope.get(step.id)
         if state and state.status == "completed" and state.stops and isinstance(step, Gate):
-            branch = step.branch_after(state.output)
-            reopened += reopen_failures(branch.steps, run_state, path, remap=remap)
+            reopened += reopen(step.branch_after(state.output).steps, path)
         if state is None or state.failure is None or state.handled:
             continue
-        inside = reopen_failures(step.on_error or (), run_state, path, remap=remap)
+        inside = reopen(step.on_error or (), path)
         if not inside:
-            inside = _reopen_inside(step, state, run_state, remap)
+            inside = step.reopen_inside(state, run_state, reopen)
             _reset(state, keep_input=bool(inside) or not remap)
-            if inside and not isinstance(step, Approval):
-                state.status = "running"
-            elif not inside:
+            if inside:
+                state.status = step.reopens_as
+            else:
                 inside = [(step, state)]
             run_state.put(state)
         reopened += inside
     return reopened
 
 
-def _reopen_inside(
-    step: Step, state: StepState, run_state: RunState, remap: bool
-) -> list[tuple[Step, StepState]]:
-    # A newer version may have given the id to another kind of step.
-    began = state.input if isinstance(state.input, dict) else {}
-    if isinstance(step, Approval):
-        return reopen_failures(step.notify, run_state, state.path, remap=remap)
-    if isinstance(step, Paths) and "taken" in began:
-        steps = tuple(inner for each in step.paths for inner in each.steps)
-        return reopen_failures(steps, run_state, state.path, remap=remap)
-    place = run_state.at(state.path).get(cursor_id(step.id))
-    if not (isinstance(step, Loop) and "over" in began and place and place.cursor):
-        return []
-    cursor = place.cursor
-    cursor.open, cursor.failed, place.failure = sorted(cursor.open + cursor.failed), [], None
-    run_state.put(place)
-    reopened = [
-        each
-        for index in cursor.open
-        for each in reopen_failures(step.steps, run_state, (*state.path, index), remap=remap)
-    ]
-    # A loop that has begun keeps its list, even if the steps that failed are no longer in it.
-    return reopened or [(step, state)]
-
-
-def reopen_from(block: Block, run_state: RunState, step_id: str) -> list[tuple[Step, StepState]]:
+def reopen_from(block: Block, run_state: RunState, step_id: str) -> Reopened:
     """Make a step, and all that follows from it, run again as new calls. Returns its states."""
     again, around = _affected(block, step_id)
     for state in run_state.states():
@@ -77,9 +56,9 @@ def reopen_from(block: Block, run_state: RunState, step_id: str) -> list[tuple[S
             state.stops &= state.status == "completed"  # a gate's decision stands
         elif id_ in around and state.cursor:
             state.cursor, state.failure = None, None
-        elif id_ in around and state.status != "skipped" and state.input is not UNSET:
+        elif (outer := around.get(id_)) and state.status != "skipped" and state.input is not UNSET:
             _reset(state, keep_input=True)
-            state.status = "pending" if isinstance(around[id_], Approval) else "running"
+            state.status = outer.reopens_as
         else:
             continue
         run_state.put(state)
@@ -111,7 +90,7 @@ def forget_unfinished(run_state: RunState, *, remap: bool) -> None:
     """Start afresh what a cancellation cut short. Another version decides its skips again."""
     for state in run_state.states():
         if (remap and state.status == "skipped") or state.awaits:
-            if state.awaits in ("approval", "child"):
+            if state.awaits in ENDED_FROM_OUTSIDE:
                 state.generation += 1
             _reset(state, keep_input=not remap)
             run_state.put(state)

@@ -8,6 +8,7 @@ from msgspec import UNSET, Struct
 from zapcore.formats.floats import encode_json
 from zapcore.formats.jsonpieces import stored_decoder
 from zapcore.net.redaction_mark import as_prose
+from zapcore.outcomes import Done, Fail, Halt
 
 # The index in each enclosing loop, outermost first.
 LoopPath = tuple[int, ...]
@@ -15,6 +16,16 @@ Key = tuple[LoopPath, str]
 
 StepStatus = Literal["pending", "running", "waiting", "completed", "failed", "skipped"]
 Awaited = Literal["retry", "rate_limit", "connection", "delay", "approval", "child", "review"]
+WAIT_DESCRIPTIONS: dict[Awaited | None, str] = {
+    "retry": "It failed, and will try again",
+    "rate_limit": "It waits its turn under the app's rate limit",
+    "connection": "It waits for its connection to be reconnected",
+    "delay": "It waits out its delay",
+    "approval": "It waits for a decision, until its timeout",
+    "child": "It waits for the Zap that it called",
+    "review": "The call may have reached the app. Check there, then send it again or confirm it",
+}
+ENDED_FROM_OUTSIDE: tuple[Awaited, ...] = ("approval", "child")
 
 
 class Try(Struct, omit_defaults=True):
@@ -41,6 +52,23 @@ class Failure(Struct, omit_defaults=True):
 
     def __post_init__(self) -> None:
         self.message = as_prose(self.message)  # `on_error` may send it
+
+
+class Ending(Struct, omit_defaults=True):
+    """How something outside the run ended a step's wait."""
+
+    outcome: Literal["done", "halt", "fail"]
+    message: str = ""
+    output: Any = None
+    denial: str | None = None  # a gate of the child run did not open
+
+    def as_outcome(self) -> Done | Halt | Fail:
+        if self.outcome == "done":
+            return Done(self.output)
+        return Halt(self.message) if self.outcome == "halt" else Fail(self.message)
+
+    def encode(self) -> bytes:
+        return encode_json(self)
 
 
 class StepState(Struct, omit_defaults=True):

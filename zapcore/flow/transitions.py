@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import UNSET
 
-from zapcore.flow.plan import Action, RetryPolicy
+from zapcore.flow.plan import RetryPolicy
 from zapcore.flow.state import Awaited, Failure, StepState, Try
-from zapcore.mappings import MISSING, MappingError
+from zapcore.mappings import MISSING, MappingError, Template
 from zapcore.net.redaction_mark import CANNOT_PASS, holds_mark
 from zapcore.outcomes import FOR_EVER, Done, Halt, Outcome, Reconnect, Retry, Throttled
 
@@ -54,11 +54,11 @@ def _end(state: StepState, now: float) -> None:
     state.finished_at = now
 
 
-def map_input(step: Action, state: StepState, context: dict[str, Any]) -> None:
+def map_input(template: Template, state: StepState, context: dict[str, Any]) -> None:
     """Work out the input that this step sends on every try. Raises MappingError."""
     override = state.override or {}
     replaced = [name for name, value in override.items() if not isinstance(value, dict)]
-    template = step.input.without(replaced) if replaced else step.input
+    template = template.without(replaced) if replaced else template
     state.missing = []
     mapped = template.render(context, state.missing)
     value = merge({} if mapped is MISSING else mapped, override) if override else mapped

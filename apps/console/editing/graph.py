@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
+from itertools import islice
 from typing import Any, NamedTuple
 
 from apps.console.editing.source import Outline, Remark
+from zapcore.definition.outline import lists_in
+from zapcore.steps import STEP_KINDS
 
 WIDTH, HEIGHT = 196, 46
 GAP_ACROSS, GAP_DOWN, PADDING, CAPTION = 14, 26, 10, 20
 MOST_DRAWN = 400
-_KINDS = ("filter", "paths", "loop", "delay", "approval")
-_APPROVAL_LISTS = {"notify": "to ask", "on_reject": "if rejected", "on_timeout": "if it times out"}
 
 
 class Node(NamedTuple):
@@ -79,23 +80,11 @@ class _Drawing:
         return _arrange(boxes, _predecessors(steps), caption)
 
     def step(self, step: dict[str, Any], path: str) -> Box:
-        kind = next((kind for kind in _KINDS if kind in step), "action")
+        kind = next((kind for kind in STEP_KINDS if kind in step), "action")
         detail = _joined(step.get("app"), step.get("action")) if kind == "action" else kind
         head = self.node(path, str(step.get("id", "no id")), detail, kind)
-        blocks = [self.block(*inner) for inner in _inner_lists(step, path)]
-        return _hang(head, blocks)
-
-
-def _inner_lists(step: dict[str, Any], path: str) -> Iterator[tuple[Any, str, str]]:
-    for index, branch in enumerate(map(_object, _list(step.get("paths"))[:MOST_DRAWN])):
-        yield branch.get("steps"), f"{path}.paths[{index}].steps", str(branch.get("name") or "path")
-    if "loop" in step:
-        yield _object(step["loop"]).get("steps"), f"{path}.loop.steps", "for each item"
-    for key, caption in _APPROVAL_LISTS.items():
-        if steps := _list(_object(step.get("approval")).get(key)):
-            yield steps, f"{path}.approval.{key}", caption
-    if _list(step.get("on_error")):
-        yield step["on_error"], f"{path}.on_error", "if it fails"
+        lists = islice(lists_in(step, path), MOST_DRAWN)
+        return _hang(head, [self.block(each.steps, each.field, each.caption) for each in lists])
 
 
 def _predecessors(steps: list[dict[str, Any]]) -> list[list[int]]:

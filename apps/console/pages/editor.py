@@ -22,8 +22,9 @@ from apps.zaps.models import Zap
 from apps.zaps.plans import plan_if_valid
 from apps.zaps.services import get_zap
 from zapcore.errors import Conflict, Forbidden, NotFound, Refusal
-from zapcore.flow.plan import Action, all_steps
+from zapcore.flow.plan import all_steps
 from zapcore.ids import parse_id
+from zapcore.steps.action import Action
 
 _PAUSES = {
     "owner": "A member paused it.",

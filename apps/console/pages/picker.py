@@ -18,19 +18,9 @@ from apps.integrations.registry import visible_app, visible_apps
 from zapcore.errors import NotFound
 from zapcore.formats.yamledit import rewrite
 from zapcore.runtime.timeslice import politely
+from zapcore.steps import STEP_KINDS
 
 _MOST_CONNECTIONS = 200
-_CONDITION = {"field": "{{trigger.id}}", "op": "exists"}
-FLOW: dict[str, tuple[str, Any]] = {
-    "filter": ("Go on only if a condition holds.", _CONDITION),
-    "paths": (
-        "Take different steps in different cases.",
-        [{"name": "first", "when": _CONDITION, "steps": []}, {"name": "other", "steps": []}],
-    ),
-    "loop": ("Repeat steps for each item of a list.", {"over": "{{trigger.items}}", "steps": []}),
-    "delay": ("Wait for a while, or until a time.", {"for": "5m"}),
-    "approval": ("Wait for a person to decide.", {"timeout": "2d", "notify": []}),
-}
 
 
 class PlaceForm(forms.Form):
@@ -88,19 +78,20 @@ class Apps(PickerView):
             }
             if matching:
                 found.append((app, matching.items()))
-        flow = {name: text for name, (text, _) in FLOW.items() if all(w in name for w in words)}
+        flow = {
+            name: each.summary for name, each in STEP_KINDS.items() if all(w in name for w in words)
+        }
         return self.render("editor/apps", kind=kind, apps=found, flow=flow, searched=bool(words))
 
 
 class FlowStep(PickerView):
     def post(self, request: HttpRequest, name: str) -> HttpResponse:
-        if name not in FLOW:
+        if name not in STEP_KINDS:
             raise NotFound("There is no such kind of step.")
-        description, body = FLOW[name]
         place = PlaceForm(self.answers, self.source, name)
         if place.is_valid():
-            return self.insert(place, {name: body})
-        about = {"name": name.capitalize(), "description": description}
+            return self.insert(place, {name: STEP_KINDS[name].example})
+        about = {"name": name.capitalize(), "description": STEP_KINDS[name].summary}
         return self.render("editor/step", kind="action", operation=about, place=place)
 
 

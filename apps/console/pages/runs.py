@@ -29,6 +29,7 @@ from apps.runs.recovery.control import cancel_run, release_run
 from apps.runs.waits.approvals import decide_approval, find_approval
 from apps.zaps.models import Zap
 from zapcore.errors import Conflict, NotFound
+from zapcore.flow.state import WAIT_DESCRIPTIONS
 from zapcore.flow.status import UNFINISHED, RunStatus
 from zapcore.ids import parse_id, time_of
 
@@ -36,15 +37,6 @@ PAGE_RUNS = 50
 PAGE_STEPS = 100
 SEARCH_ROUNDS = 50  # stretches that the page reads by itself before it asks
 _APPROVAL = "approval"
-_WAITS = {
-    "retry": "It failed, and will try again",
-    "rate_limit": "It waits its turn under the app's rate limit",
-    "connection": "It waits for its connection to be reconnected",
-    "delay": "It waits out its delay",
-    "approval": "It waits for a decision, until its timeout",
-    "child": "It waits for the Zap that it called",
-    "review": "The call may have reached the app. Check there, then send it again or confirm it",
-}
 
 
 class RunFilterForm(forms.Form):
@@ -153,7 +145,7 @@ class OneRun(RunsView):
             steps=[
                 TimelineStep(
                     step,
-                    _WAITS.get(step.waiting_for or ""),
+                    WAIT_DESCRIPTIONS.get(step.waiting_for),
                     state.name if step.waiting_for == _APPROVAL else None,
                 )
                 for step, state in zip(steps, states[start:end], strict=True)

@@ -13,7 +13,8 @@ from apps.runs.guards.lineage import extend
 from apps.runs.guards.loops import check_lineage, pause_loop
 from apps.runs.guards.tracker import Run, Verdict, places_for
 from apps.runs.worker.leases import Lease
-from zapcore.flow.plan import Action, Plan
+from zapcore.flow.plan import Plan
+from zapcore.steps.action import Action
 
 WHY_HELD = "It waits a little, to show whether this Zap is in a loop."
 

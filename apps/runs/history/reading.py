@@ -16,9 +16,10 @@ from apps.runs.retention.archives import read_archived
 from apps.zaps.models import ZapVersion
 from apps.zaps.plans import plan_if_valid
 from zapcore.errors import NotFound
-from zapcore.flow.plan import Block, all_steps, steps_in_scope
+from zapcore.flow.plan import all_steps, steps_in_scope
 from zapcore.flow.state import RunState, StepState, Try, decode_state, split_states
 from zapcore.flow.status import RunStatus
+from zapcore.flow.step import Block
 from zapcore.formats.files import File, files_in
 from zapcore.runtime.timeslice import politely
 
@@ -176,7 +177,7 @@ def _loop_members(steps: Block) -> list[tuple[str, str]]:
     return [
         (step.id, inner.id)
         for step in all_steps(steps)
-        for inner in steps_in_scope(getattr(step, "steps", ()))
+        for inner in steps_in_scope(step.item_steps)
     ]
 
 

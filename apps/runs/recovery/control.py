@@ -14,12 +14,13 @@ from apps.runs.dispatch import offer_free_slot
 from apps.runs.models import FinishedRun, Hold, Run
 from apps.runs.recovery.review import require_may_give_output, reviews_of, store
 from apps.runs.waits.pausing import release_held
-from apps.runs.waits.wakeups import Ending
 from apps.zaps.plans import plan_if_valid
 from apps.zaps.services import lock_zap
 from zapcore.errors import Conflict, NotFound
-from zapcore.flow.plan import Gate, steps_in_scope
+from zapcore.flow.plan import steps_in_scope
+from zapcore.flow.state import Ending
 from zapcore.flow.status import RunStatus
+from zapcore.flow.step import Gate
 from zapcore.runtime.db import uuid_array
 
 _PAGE = 5000

@@ -23,11 +23,12 @@ from apps.zaps.plans import load_plan
 from zapcore.errors import Conflict, Invalid, NotFound, Problem
 from zapcore.flow import reopen
 from zapcore.flow.confirming import unmet_reads
-from zapcore.flow.plan import Action, Plan, all_steps
+from zapcore.flow.plan import Plan, all_steps
 from zapcore.flow.state import RunState, encode_state, path_text, split_states
 from zapcore.flow.status import RunStatus
 from zapcore.runtime.db import as_json, uuid_array
 from zapcore.runtime.timeslice import politely
+from zapcore.steps.action import Action
 
 
 class PlannedStep(msgspec.Struct):

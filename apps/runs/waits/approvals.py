@@ -12,17 +12,18 @@ from apps.accounts import audit
 from apps.accounts.actors import Actor
 from apps.accounts.models import Role
 from apps.runs.models import Run, RunStep, Wakeup
-from apps.runs.waits.wakeups import Ending, send_wakeup, wake_runs
+from apps.runs.waits.wakeups import send_wakeup, wake_runs
 from apps.zaps.models import Zap
 from zapcore.errors import Conflict, Invalid, NotFound, Problem
-from zapcore.flow.state import StepState, decode_state
+from zapcore.flow.state import Ending, StepState, decode_state
+from zapcore.steps.approval import Approval
 
 LONGEST_COMMENT = 100_000
 
 _SALT = "zapcore.approval"
 _OVER = "This approval has been decided, has timed out or was withdrawn."
 
-TIMED_OUT = Ending("halt", "Nobody decided in time.", {"approved": False, "timed_out": True})
+TIMED_OUT = Approval.timed_out
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,5 @@
 """Ends the waits that something outside the run decides: approvals and child runs."""
 
-from typing import Any, Literal
 from uuid import UUID
 
 import msgspec
@@ -8,26 +7,10 @@ import msgspec
 from apps.runs import sql
 from apps.runs.dispatch import dispatch
 from apps.runs.models import Wakeup
-from zapcore.formats.floats import encode_json, json_decoder
-from zapcore.outcomes import Done, Fail, Halt
+from zapcore.flow.state import Ending
+from zapcore.formats.floats import json_decoder
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.db import as_json, borrowed_connection, uuid_array
-
-
-class Ending(msgspec.Struct, omit_defaults=True):
-    outcome: Literal["done", "halt", "fail"]
-    message: str = ""
-    output: Any = None
-    denial: str | None = None  # a gate of the child run did not open
-
-    def as_outcome(self) -> Done | Halt | Fail:
-        if self.outcome == "done":
-            return Done(self.output)
-        return Halt(self.message) if self.outcome == "halt" else Fail(self.message)
-
-    def encode(self) -> bytes:
-        return encode_json(self)
-
 
 _decode_ending = json_decoder(Ending)
 

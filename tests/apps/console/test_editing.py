@@ -11,11 +11,11 @@ from apps.console.editing import graph, source
 from apps.console.editing.examples import BLANK, examples
 from apps.console.editing.samples import fields_in
 from apps.console.editing.source import Outline, read_source
-from apps.console.pages.picker import FLOW
 from apps.integrations.registry import list_apps
 from apps.zaps.models import Zap, ZapVersion
 from zapcore.formats.yamlio import dump_document
 from zapcore.mappings import compile_template
+from zapcore.steps import STEP_KINDS
 
 HTMX = {"HX-Request": "true"}
 WRONG = """\
@@ -120,7 +120,7 @@ def test_the_first_trigger_and_action_of_every_app_have_a_form(console):
 
 def test_inserted_steps_make_a_zap_that_saves(console):
     source = BLANK
-    for name in FLOW:
+    for name in STEP_KINDS:
         answers = {"source": source, "filled": 1, "id": name, "place": 0}
         source = text_of(console.post(f"/picker/flow/{name}", answers))
     typed = {"input.url": "https://a.example", "input.json": "n: 1", "input.query": "{{trigger}}"}

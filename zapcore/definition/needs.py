@@ -1,17 +1,17 @@
 """What a Zap needs its account to have: vars, and the Zaps that it calls."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
-from zapcore.flow.plan import Action, Delay, Filter, Loop, Paths, Plan, Step, all_steps
+from zapcore.flow.plan import Plan, all_steps
 from zapcore.formats.values import as_text
-from zapcore.mappings import Reference
 from zapcore.mappings.variables import NeededVar
+from zapcore.steps.action import Action
 
 
 def absent_vars(plan: Plan, values: dict[str, Any]) -> list[str]:
     """The names of those that it reads with no default."""
-    reads = (each.keys for step in all_steps(plan.steps) for each in _references(step))
+    mappings = (each for step in all_steps(plan.steps) for each in step.mappings)
+    reads = (reference.keys for each in mappings for reference in each.references)
     return sorted({v.name for v in reads if isinstance(v, NeededVar) and not v.is_in(values)})
 
 
@@ -24,17 +24,3 @@ def called_zaps(plan: Plan) -> set[str]:
         for name, mapping, written in step.input.inputs
         if name == "zap" and mapping is None
     }
-
-
-def _references(step: Step) -> Iterator[Reference]:
-    mapped: Iterable[Any] = ()
-    match step:
-        case Action() | Delay():
-            mapped = [step.input]
-        case Filter():
-            mapped = [step.condition]
-        case Loop():
-            mapped = [step.over]
-        case Paths():
-            mapped = [path.when for path in step.paths if path.when]
-    return (reference for each in mapped for reference in each.references)

@@ -1,7 +1,7 @@
-"""Kinds of value in a Zap. Each both reads a value and describes itself as JSON Schema."""
+"""The types of value in a Zap. Each both reads a value and describes itself as JSON Schema."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +14,14 @@ from zapcore.runtime import limits
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class ValueType:
     schema: dict[str, Any]
     read: Callable[[Any], Any] = lambda value: value  # raises ValueError with a plain sentence
 
 
 @dataclass(frozen=True, slots=True)
 class Key:
-    kind: Kind
+    value_type: ValueType
     description: str
     required: bool = False
 
@@ -29,9 +29,11 @@ class Key:
 class Shape:
     """An object with known keys."""
 
-    def __init__(self, name: str, keys: dict[str, Key]) -> None:
+    def __init__(self, name: str, keys: dict[str, Key], one_of: Sequence[list[str]] = ()) -> None:
+        """`one_of` tells the schema of sets of keys, of which there must be exactly one."""
         self.name = name
         self.keys = keys
+        self.one_of = one_of
 
     def read(self, value: Any, field: str, problems: list[Problem]) -> dict[str, Any]:
         """The keys that are valid. A null counts as left out, as `key:` does in YAML."""
@@ -40,12 +42,12 @@ class Shape:
             problems.append(Problem(field, message))
             return {}
         valid = {}
-        for name, member in value.items():
+        for name, given in value.items():
             try:
                 if name not in self.keys:
                     raise ValueError(f"Unknown key.{suggest(name, self.keys)}")
-                if member is not None:
-                    valid[name] = self.keys[name].kind.read(member)
+                if given is not None:
+                    valid[name] = self.keys[name].value_type.read(given)
             except ValueError as error:
                 problems.append(Problem(join_field(field, name), str(error)))
         problems += (
@@ -59,24 +61,30 @@ class Shape:
         return {
             "type": "object",
             "properties": {
-                name: {"description": key.description, **key.kind.schema}
+                name: {"description": key.description, **key.value_type.schema}
                 for name, key in self.keys.items()
             },
             "required": [name for name, key in self.keys.items() if key.required],
             "additionalProperties": False,
+            **({"oneOf": [{"required": keys} for keys in self.one_of]} if self.one_of else {}),
         }
 
 
-def checked(schema: dict[str, Any], is_valid: Callable[[Any], Any], expected: str) -> Kind:
+def member(written: Any, key: str) -> Any:
+    """Of a value that may not be an object at all."""
+    return written.get(key) if isinstance(written, dict) else None
+
+
+def checked(schema: dict[str, Any], is_valid: Callable[[Any], Any], expected: str) -> ValueType:
     def read(value: Any) -> Any:
         if not is_valid(value):
             raise ValueError(f"This must be {expected}, not {show(value)}.")
         return value
 
-    return Kind(schema, read)
+    return ValueType(schema, read)
 
 
-def text(longest: int, *, shortest: int = 1) -> Kind:
+def text(longest: int, *, shortest: int = 1) -> ValueType:
     return checked(
         {"type": "string", "minLength": shortest, "maxLength": longest},
         lambda value: (
@@ -86,7 +94,7 @@ def text(longest: int, *, shortest: int = 1) -> Kind:
     )
 
 
-def matching(pattern: str, expected: str) -> Kind:
+def matching(pattern: str, expected: str) -> ValueType:
     return checked(
         {"type": "string", "pattern": f"^{pattern}$"},
         lambda value: type(value) is str and re.fullmatch(pattern, value),
@@ -94,7 +102,7 @@ def matching(pattern: str, expected: str) -> Kind:
     )
 
 
-def count(most: int) -> Kind:
+def count(most: int) -> ValueType:
     bound = most.describe("at once") if isinstance(most, limits.Limit) else f"{most:,}"
 
     def read(value: Any) -> int:
@@ -103,19 +111,19 @@ def count(most: int) -> Kind:
             raise ValueError(f"This must be a whole number from 1 to {bound}, not {show(value)}.")
         return int(number)
 
-    return Kind({"type": "integer", "minimum": 1, "maximum": int(most)}, read)
+    return ValueType({"type": "integer", "minimum": 1, "maximum": int(most)}, read)
 
 
-def one_of(*words: str) -> Kind:
+def one_of(*words: str) -> ValueType:
     return checked({"enum": list(words)}, lambda value: value in words, " or ".join(words))
 
 
-def reference(name: str) -> Kind:
+def reference(name: str) -> ValueType:
     """A part that the compiler reads with its own shape."""
-    return Kind({"$ref": f"#/$defs/{name}"})
+    return ValueType({"$ref": f"#/$defs/{name}"})
 
 
-def list_of(name: str, expected: str) -> Kind:
+def list_of(name: str, expected: str) -> ValueType:
     schema = {"type": "array", "items": reference(name).schema}
     return checked(schema, lambda value: type(value) is list, expected)
 
@@ -137,5 +145,14 @@ OBJECT = checked({"type": "object"}, lambda value: type(value) is dict, "an obje
 TEXT_OR_NUMBER = checked(
     {"type": ["string", "number"]}, lambda value: type(value) in (str, int, float), "text"
 )
-WAIT = Kind(TEXT_OR_NUMBER.schema, read_wait)
-PERIOD = Kind(TEXT_OR_NUMBER.schema, read_period)
+WAIT = ValueType(TEXT_OR_NUMBER.schema, read_wait)
+PERIOD = ValueType(TEXT_OR_NUMBER.schema, read_period)
+NAME = text(200)
+CONNECTION = Key(NAME, "A connection's name or id.")
+CONDITION = reference("ZapCondition")
+STEPS = list_of("ZapStep", "a list of steps")
+FALLBACK = checked(
+    {"anyOf": [{"enum": ["continue"]}, STEPS.schema]},
+    lambda value: value == "continue" or type(value) is list,
+    "continue, or a list of steps",
+)

@@ -1,0 +1,116 @@
+"""A step that calls one of an app's actions. The flow hands it out, and its driver performs it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+from uuid import UUID
+
+from msgspec import UNSET
+
+from zapcore.flow import transitions
+from zapcore.flow.frames import Frame
+from zapcore.flow.plan import RetryPolicy
+from zapcore.flow.state import StepState
+from zapcore.flow.step import Samples, Step
+from zapcore.flow.walk import Flow, Task
+from zapcore.mappings import Template
+from zapcore.steps import syntax
+from zapcore.steps.syntax import Key, Shape
+
+if TYPE_CHECKING:
+    from zapcore.definition.scope import Scope
+    from zapcore.definition.steps import StepCompiler
+
+_RETRY = Shape(
+    "ZapRetry",
+    {
+        "attempts": Key(syntax.count(100), "Tries in all."),
+        "delay": Key(syntax.WAIT, "The first gap between tries."),
+        "uncertain": Key(syntax.one_of("retry", "hold"), "What follows a try of unknown outcome."),
+    },
+)
+
+ACTION_KEYS = {
+    "app": Key(syntax.NAME, "The app's key."),
+    "action": Key(syntax.NAME, "One of the app's actions."),
+    "connection": syntax.CONNECTION,
+    "input": Key(syntax.OBJECT, "The action's inputs, which may hold mappings."),
+    "retry": Key(syntax.reference(_RETRY.name), "How passing faults are tried again."),
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Action(Step):
+    app: str
+    action: str
+    connection_id: UUID | None
+    input: Template
+    retry: RetryPolicy
+    billed: bool  # success counts as a task
+
+    shapes = (_RETRY,)
+
+    @classmethod
+    def compile(
+        cls, written: Any, common: dict[str, Any], field: str, scope: Scope, compiler: StepCompiler
+    ) -> Self | None:
+        """`written` is the whole step."""
+        retry = _RETRY.read(written.get("retry", {}), f"{field}.retry", compiler.problems)
+        connection_id = compiler.connection_id(written, field)
+        if "app" not in written or "action" not in written:
+            return None
+        app, action, values = written["app"], written["action"], written.get("input", {})
+        with compiler.collecting(field):
+            terms = compiler.catalogue.compile_action(app, action, values, "connection" in written)
+            return cls(
+                **common,
+                app=app,
+                action=action,
+                connection_id=connection_id,
+                input=compiler.use(terms.input, f"{field}.input", scope),
+                retry=RetryPolicy(**{"uncertain": terms.uncertain, **retry}),
+                billed=terms.billed,
+            )
+        return None
+
+    @property
+    def mappings(self) -> Iterable[Template]:
+        return (self.input,)
+
+    @property
+    def calls_zap(self) -> bool:
+        return (self.app, self.action) == ("zapcore", "call")
+
+    @property
+    def can_deny(self) -> bool:
+        """The Zap that it calls may have a gate."""
+        return self.calls_zap
+
+    def advance(self, flow: Flow, state: StepState, frame: Frame) -> None:
+        if id(state) in flow.in_flight:
+            return
+        if state.status == "running" and self.retry.uncertain == "hold":
+            transitions.hold_for_review(state, "The worker stopped during the call.")
+            flow.frames.put(state, frame, repeatable=False)
+        elif state.repeat_by and state.repeat_by <= flow.now and state.awaits != "review":
+            cause = "An earlier try got no answer, and the app may have forgotten its key."
+            transitions.hold_for_review(state, cause)
+            flow.frames.put(state, frame, repeatable=False)
+        if state.awaits == "review":
+            flow.needs_review = True
+        elif state.awaits == "child":
+            flow.await_ending(self, state, frame)
+        elif flow.is_due(state) and flow.room:
+            if state.input is UNSET:
+                transitions.map_input(self.input, state, frame.context)
+            state.status = "running"
+            state.awaits = state.due_at = state.note = None
+            # The start is stored first only if a crash could change the input or hide the call.
+            if not flow.frames.repeatable or self.retry.uncertain == "hold":
+                flow.frames.put(state, frame, repeatable=False)
+            flow.hand_out(Task(self, state, frame))
+        elif state.set_back_since:
+            flow.set_back.append(state)
+
+    def sample_output(self, samples: Samples) -> Any:
+        return samples.action_output(self.app, self.action)
