@@ -11,7 +11,7 @@ triggers:
     name: New entry in a feed
     description: >-
       An entry is known by its guid, by its link with its title or its date, and by its content. So new
-      guids fire nothing, and entries that share a guid or a link, or have neither, each fire once.
+      guids and a new address for the site fire nothing, and entries that share a guid or a link, or have neither, each fire once.
     inputs:
       url: {type: url, required: true, label: Feed URL}
     poll: {request: {url: "{{input.url}}"}, parse: read_feed, aliases: keys, order: newest_first}
@@ -22,7 +22,7 @@ triggers:
       summary: {help: "As the feed has it, which is often HTML."}
       content: {help: "The full text, else the summary."}
       author: {}
-      published: {type: datetime}
+      published: {type: datetime, help: "In UTC, or as the feed wrote it if that cannot be read."}
       categories: {type: list}
       enclosures: {type: list, help: Each has a url and a type.}
       feed.title: {}

@@ -1,9 +1,9 @@
 """Reads RSS, Atom and JSON Feed into entries of one shape."""
 
 import re
-import time
 from base64 import b64decode
 from contextlib import suppress
+from datetime import UTC
 from io import BytesIO
 from typing import Any
 from urllib.parse import urljoin
@@ -16,6 +16,8 @@ from zapcore.errors import Invalid
 from zapcore.formats import jsonio
 from zapcore.formats.bodies.media import media_type
 from zapcore.formats.charsets import declared_in, decode
+from zapcore.formats.times import format_time, parse_time
+from zapcore.formatter.text import decode_entities, strip_html
 from zapcore.runtime import watchdog
 from zapcore.runtime.limits import MB, Limit
 from zapcore.runtime.timeslice import politely
@@ -34,6 +36,8 @@ _UTF16_HALVES = re.compile(rb"(?:&#(?:5[5-7][0-9]{3}|xd[89a-f][0-9a-f]{2});)+", 
 _PROLOG_BYTES = 32 * 1024
 _NO_FEED = "The reply is not an RSS or Atom feed. Is this the address of a web page?"
 _ENDING = re.compile(rb"</(?:[\w.-]{1,50}:)?(?:rss|feed|rdf)\s*>", re.IGNORECASE)
+_WEEKDAY = re.compile(r"\A[^\W\d]+\.?,\s*")
+_UTC_TIME = re.compile(r"[0-9-]{10}T[0-9:]{8}Z")
 _JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
 
 
@@ -74,9 +78,12 @@ def read_feed(context: Context) -> list[dict[str, Any]]:
             f"Reading the feed takes more than {FEED_SECONDS.describe('seconds')}, "
             f"or more than {_TAG_SECONDS} s for one tag."
         ) from None
-    feed = {"title": parsed.feed.get("title", ""), "link": parsed.feed.get("link", "")}
-    entries = [_entry(entry, feed, context.reply["url"]) for entry in politely(parsed.entries)]
-    if all(entry.item["published"] for entry in entries):
+    is_atom = parsed.get("version", "").startswith("atom")
+    feed = {"title": _title(parsed.feed, is_atom), "link": parsed.feed.get("link", "")}
+    entries = [
+        _entry(entry, feed, context.reply["url"], is_atom) for entry in politely(parsed.entries)
+    ]
+    if all(_UTC_TIME.fullmatch(entry.item["published"] or "") for entry in entries):
         entries.sort(key=lambda entry: entry.item["published"], reverse=True)
     return with_keys(entries)
 
@@ -124,19 +131,19 @@ def _joined(halves: re.Match[bytes]) -> bytes:
     return text.encode("ascii", "xmlcharrefreplace")
 
 
-def _entry(entry: Any, feed: dict[str, str], feed_url: str) -> Entry:
+def _entry(entry: Any, feed: dict[str, str], feed_url: str, is_atom: bool) -> Entry:
     link = entry.get("link", "")
-    dates = (entry[name] for name in ("published_parsed", "updated_parsed") if name in entry)
+    dates = (entry[name] for name in ("published", "updated") if name in entry)
     date = next(filter(None, dates), None)
     summary = entry.get("summary", "")
     item = {
         "id": entry.get("id") or link or None,
-        "title": entry.get("title", ""),
+        "title": _title(entry, is_atom),
         "link": _absolute(link, feed_url),
         "summary": summary,
         "content": entry.content[0].value if entry.get("content") else summary,
         "author": entry.get("author", ""),
-        "published": date and time.strftime("%Y-%m-%dT%H:%M:%SZ", date),
+        "published": date and _in_utc(date),
         "categories": [tag.term for tag in entry.get("tags", ())],
         "enclosures": [
             {"url": _absolute(file.get("href", ""), feed_url), "type": file.get("type", "")}
@@ -144,8 +151,29 @@ def _entry(entry: Any, feed: dict[str, str], feed_url: str) -> Entry:
         ],
         "feed": feed,
     }
-    first_published = item["published"] if entry.get("published_parsed") else ""
+    first_published = item["published"] if entry.get("published") else ""
     return Entry(item, entry.get("id", ""), link, first_published)
+
+
+def _title(element: Any, is_atom: bool) -> str:
+    """As text. Only Atom says when a title is HTML, so in RSS what looks like a tag is kept."""
+    title: str = element.get("title", "")
+    if "html" not in element.get("title_detail", {}).get("type", ""):
+        return title
+    return strip_html(title) if is_atom else decode_entities(title)
+
+
+def _in_utc(written: str) -> str:
+    """Or as it is written, so that a step which needs it as a time fails.
+
+    feedparser's own reading passes over zones that it does not know, and over PM.
+    """
+    # Feeds often get the weekday wrong. RFC 822, which they follow, says which CST is meant.
+    text = _WEEKDAY.sub("", written.strip()).replace(" CST", " -0600")
+    try:
+        return format_time(parse_time(text).astimezone(UTC).replace(microsecond=0))
+    except ValueError:
+        return written
 
 
 def _absolute(link: str, feed_url: str) -> str:

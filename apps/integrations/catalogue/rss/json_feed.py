@@ -1,8 +1,5 @@
 """JSON Feed (jsonfeed.org), versions 1 and 1.1, in the form that feedparser gives other feeds."""
 
-from contextlib import suppress
-from datetime import datetime
-from time import struct_time
 from typing import Any
 
 import msgspec
@@ -61,17 +58,11 @@ def _entry(item: _Item) -> FeedParserDict:
         summary=item.summary or content,
         content=[FeedParserDict(value=content)],
         author=(author and author.name) or "",
-        published_parsed=_utc(item.date_published),
-        updated_parsed=_utc(item.date_modified),
+        published=item.date_published,
+        updated=item.date_modified,
         tags=[FeedParserDict(term=tag) for tag in item.tags or ()],
         links=[
             FeedParserDict(rel="enclosure", href=file.url, type=file.mime_type or "")
             for file in item.attachments or ()
         ],
     )
-
-
-def _utc(text: str | None) -> struct_time | None:
-    with suppress(ValueError, OverflowError):
-        return datetime.fromisoformat(text or "").utctimetuple()
-    return None

@@ -1,8 +1,12 @@
 """What an entry is known by. Feeds change their guids, repeat them, or have none."""
 
+import re
 from collections import Counter
 from hashlib import blake2b
 from typing import Any, NamedTuple
+
+_ADDRESS = re.compile(r"https?://[^\s\"'<>]*+")
+_INCIDENTAL = re.compile(r"\Ahttps?://(?:www\.)?|[?&]utm_\w++=[^&#]*+")
 
 
 class Entry(NamedTuple):
@@ -15,10 +19,12 @@ class Entry(NamedTuple):
 def with_keys(entries: list[Entry]) -> list[dict[str, Any]]:
     """Each item with its `keys`, the main one first. An entry is old if any of them was seen."""
     guids = Counter(entry.guid for entry in entries)
+    entries = [entry._replace(link=_INCIDENTAL.sub("", entry.link)) for entry in entries]
     links = Counter(entry.link for entry in entries)
     contents = [_content(entry) for entry in entries]
-    copies = Counter(contents)
-    for entry, content in zip(entries, contents, strict=True):
+    wordings = [_wording(entry) for entry in entries]
+    copies = Counter(contents + wordings)
+    for entry, content, wording in zip(entries, contents, wordings, strict=True):
         # A link tells entries apart only in a feed that shows it by having several.
         has_own_link = entry.link and links[entry.link] == 1 and len(entries) > 1
         if entry.guid and guids[entry.guid] == 1:
@@ -27,8 +33,7 @@ def with_keys(entries: list[Entry]) -> list[dict[str, Any]]:
             keys = [entry.link]
         else:
             keys = [_digest(entry.guid, content)]
-        if content and copies[content] == 1:
-            keys.append(content)
+        keys += [each for each in (content, wording) if each and copies[each] == 1]
         if has_own_link:  # a page that is announced again has both a new title and a new date
             keys += [
                 _digest(entry.link, part) for part in (entry.item["title"], entry.date) if part
@@ -45,6 +50,12 @@ def _content(entry: Entry) -> str:
     )
     parts = [entry.link, item["title"], text, *files]
     return _digest(*parts) if any(parts) else ""
+
+
+def _wording(entry: Entry) -> str:
+    """What stays when a site moves, and all its guids and links change together."""
+    title, text = entry.item["title"], _ADDRESS.sub("", entry.item["content"])
+    return _digest("wording", title, entry.date, text) if title and entry.date else ""
 
 
 def _digest(*parts: str) -> str:

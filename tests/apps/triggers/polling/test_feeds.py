@@ -177,3 +177,57 @@ def test_a_seen_set_without_aliases_fires_nothing_again(turn_on, serve, shape, k
         serve(feed(entry, numbers))
         check(zap)
     assert titles_of(zap) == [f"é{number}" for number in new]
+
+
+@pytest.mark.parametrize("numbers", ["1", "21"])
+@pytest.mark.parametrize(
+    ("entry", "old", "new"),
+    [
+        (item("<guid>http://a.example/{0}</guid>"), "http://", "https://www."),
+        (item("<link>https://a.example/{0}?utm_id=x</link>"), "=x", "=y"),
+        (
+            item("<guid>https://a.x/{0}</guid><description>At https://a.x</description>" + DATE),
+            "a.x",
+            "b.x",
+        ),
+    ],
+    ids=["https", "tracking", "domain"],
+)
+def test_a_site_that_moves_fires_nothing_old(turn_on, serve, numbers, entry, old, new):
+    zap = turn_on(serve(feed(entry, numbers)))
+    serve(feed(entry.replace(old, new), "3" + numbers))
+    assert (check(zap), titles_of(zap)) == (1, ["é3"])
+
+
+def test_a_date_is_read_whole_or_passed_on_as_written(turn_on, serve):
+    dates = {
+        "Mon, 04 Jan 2027 10:00:00 CET": "2027-01-04T09:00:00Z",
+        "Fri, 04 Jan 2027 10:00:00 CST": "2027-01-04T16:00:00Z",
+        "Mon, 04 Jan 27 3:00 PM EST": "2027-01-04T20:00:00Z",
+        "Do, 04 Mär 2027 10:00:00 GMT+2": "2027-03-04T08:00:00Z",
+        "2027/01/04 10:00": "2027-01-04T10:00:00Z",
+        "January 4, 2027": "2027-01-04T00:00:00Z",
+        "1799056800": "2027-01-04T10:00:00Z",
+        "04 Jan 2027 10:00:00 IST": "04 Jan 2027 10:00:00 IST",
+        "05/01/2027": "05/01/2027",
+    }
+    zap = turn_on(serve(RSS.format("")))
+    serve(feed("<item><guid>{0}</guid><pubDate>{0}</pubDate></item>", dates))
+    check(zap)
+    assert {entry["id"]: entry["published"] for entry in triggers_of(zap)} == dates
+
+
+@pytest.mark.parametrize(
+    ("whole", "entry", "title"),
+    [
+        (RSS, "<item><title><![CDATA[AT&T&#8217;s]]></title></item>", "AT&T\u2019s"),
+        (RSS, "<item><title>The &lt;b&gt; tag</title></item>", "The <b> tag"),
+        (ATOM, '<entry><title type="html">&lt;i>A&lt;/i> &amp;amp; B</title></entry>', "A & B"),
+        (ATOM, "<entry><title>Write &amp;amp;</title></entry>", "Write &amp;"),
+    ],
+)
+def test_a_title_is_text(turn_on, serve, whole, entry, title):
+    zap = turn_on(serve(whole.format("")))
+    serve(whole.format(entry))
+    check(zap)
+    assert titles_of(zap) == [title]
