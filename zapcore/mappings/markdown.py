@@ -21,6 +21,10 @@ _MOST_DELIMITERS = 1000  # past these, text is escaped as prose, which is safe a
 _ADDRESS_START = re.compile(r"(?:\]\(|<)\Z")
 _IN_ADDRESS = re.compile(r"(?:\]\(|https?://)[^\s()<>]*+\Z")
 _LONGEST_ADDRESS = 500  # of the author's part
+_EMPHASIS = re.compile(r"(?:\A|[\s(])(\*{1,3}|_{1,3}|~~)")
+_MARGIN = re.compile(r"(?: *+(?:> ?|(?:[-+*]|[0-9]{1,9}[.)]) ))*+")
+_HEADING = re.compile(r"#{1,6} ")
+_LINE_END = re.compile(r"\r\n?|\n")
 _TAG = re.compile(r"<[a-zA-Z]+[\s>]")
 _INLINE = r"[\\*_~`|<>\[\]#]"
 # At a line's start: the mark of a list, or of a rule or an underlined heading.
@@ -80,9 +84,31 @@ class Dialect(NamedTuple):
         # A backslash escapes nothing in HTML, nor a backtick that would pair with a stray one.
         if self.is_commonmark and (opener or _TAG.search(before)):
             return lambda text: self.plain(text, _entity).replace('"', "&quot;")
-        if in_table:
-            return lambda text: " ".join(self.plain(text).splitlines())
-        return self.plain
+        if in_table:  # where a backslash, even an escaped one, would escape the next bar
+            return lambda text: " ".join(self.plain(text, _in_cell).splitlines())
+        return self._in_prose(line[-_LONGEST_ADDRESS:], after.partition("\n")[0])
+
+    def _in_prose(self, before: str, after: str) -> Convert:
+        """The text stays inside the quotation, list item, heading, emphasis or link around it."""
+        found = _MARGIN.match(before)
+        margin = found[0] if found else ""
+        before = before.removeprefix(margin)
+        marks = [mark for mark in set(_EMPHASIS.findall(before)) if before.count(mark) % 2]
+        is_inline = any(mark in after for mark in marks) or (
+            before.rfind("[") > before.rfind("]") and "](" in after
+        )
+        touches_mark = any(before.endswith(mark) or after.startswith(mark) for mark in marks)
+        line_end = " " if _HEADING.match(before) else "\n" + re.sub("[^>]", " ", margin)
+        if not is_inline and line_end == "\n":
+            return self.plain
+
+        def write(text: str) -> str:
+            if is_inline and touches_mark:  # a mark beside a space, or another mark, is no mark
+                text = text.strip() or JOINER
+            lines = _LINE_END.split(self.plain(text))
+            return line_end.join(filter(str.strip, lines) if is_inline and lines[1:] else lines)
+
+        return write
 
 
 _MARKS = f"(?m){_BLOCK}.|{_INLINE}"
@@ -94,6 +120,10 @@ GITHUB = Dialect(re.compile(f"{_MARKS}|{_MATH}"), True, _without_references)
 
 def _entity(character: str) -> str:
     return f"&#{ord(character)};"
+
+
+def _in_cell(character: str) -> str:
+    return _entity(character) if character == "\\" else f"\\{character}"
 
 
 def _entity_of(found: re.Match[str]) -> str:

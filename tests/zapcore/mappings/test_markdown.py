@@ -36,6 +36,10 @@ def shown(markdown):
         "```\n{{x}}\n```\nz",
         "> ~~~\n> {{x}}\n> ~~~",
         "| A | B |\n|-|-|\n| {{x}} | z |",
+        "|A|B|\n|-|-|\n|{{x}}|z|",
+        "From **{{x}}** z",
+        "**From {{x}}** z",
+        "[{{x}}](https://x.test) z",
     ],
 )
 @settings(max_examples=60, derandomize=True)
@@ -63,6 +67,12 @@ def test_text_shows_as_it_is_wherever_it_is_mapped(escape, template, text):
         ("{{x}}", "Fixes https://x.test/a/b/issues/1", "Fixes\u2060 https://x.test/a/b/issues/1"),
         ("{{x | raw}}", "**@ann** fixes #1", "**@ann** fixes #1"),
         ("{{x}}", "     ", "     "),
+        ("**{{x}}**", "Ann ", "**Ann**"),
+        ("**{{x}}**", "", "**\u2060**"),
+        ("**Note:** {{x}} **!**", "a\n\nb ", "**Note:** a\n\nb  **!**"),
+        ("> {{x}}", "a\n\nb", "> a\n> \n> b"),
+        ("1. Said: {{x}}", "a\r\n\r\nb", "1. Said: a\n   \n   b"),
+        ("## {{x}}", "a\nb", "## a b"),
     ],
 )
 def test_links_code_and_references(template, text, written):
