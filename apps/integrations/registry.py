@@ -104,7 +104,14 @@ class Registry:
             problems += problems_under("input", error)
         with _input_problems(problems):
             switches = {name: it.escape_if for name, it in spec.inputs.items() if it.escape_if}
-            template = compile_input(input, _escapes(spec, input), required, literal, switches)
+            template = compile_input(
+                input,
+                _escapes(spec, input),
+                required,
+                literal,
+                switches,
+                is_update=bool(spec.update),
+            )
         return ActionTerms(template, spec.billed, spec.uncertain)
 
     def _app(self, key: str, kind: Kind, name: str, input: dict[str, Any]) -> App:

@@ -20,13 +20,14 @@ from zapcore.formats.numbers import (
 )
 from zapcore.formats.times import parse_time
 from zapcore.formats.values import MISSING, as_text, as_truth, is_blank, is_empty, show
-from zapcore.formats.written_times import MAY_BE_A_TIME, AmbiguousTime, read_time_of_day
+from zapcore.formats.written_times import MAY_BE_A_TIME, AmbiguousTime, NotATime, read_time_of_day
 
 # Codes, phone numbers and hashes: as numbers, they would lose what tells them apart.
 _IDENTIFIER = re.compile(r"\s*(?:\+|0[0-9]|[0-9]+[eE][0-9])")
 _VERSION = re.compile(r"[0-9]+\.[0-9]*[1-9]0*")
 _LONG_VERSION = re.compile(r"[0-9]+(?:\.(?:0|[1-9][0-9]?)){2}")
 _INSTANT = re.compile(r"[0-9]{4}-..-..[T ]..:..[0-9:.]* ?(?:Z|[-+][0-9:]+)")
+_YEAR = re.compile(r"\b(?:19|20)[0-9]{2}\b")
 _DIGIT = re.compile(r"\d")
 _MAY_BE_AN_AMOUNT = re.compile(r"\s*+(?![a-z]{3})\D{0,10}+\d")  # a quick test, for long lists
 
@@ -98,6 +99,8 @@ def sort_keys(values: Sequence[Any], decimal: str | None, order: str | None) -> 
         if not amount and isinstance(value, str) and MAY_BE_A_TIME.match(value)
     }
     times = _read_times(texts, order)
+    if times and (unread := [text for text in texts - times.keys() if _YEAR.search(text)]):
+        raise NotATime(min(unread))  # as text, it would sort after every other date
 
     def key(value: Any, amount: Amount | None) -> tuple[int, Any]:
         if amount:

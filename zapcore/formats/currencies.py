@@ -22,7 +22,9 @@ _SIGNS = {
     "₽": "RUB", "₺": "TRY", "₪": "ILS", "₫": "VND", "₴": "UAH", "₦": "NGN", "₱": "PHP", "฿": "THB",
     "₸": "KZT", "₾": "GEL", "₡": "CRC", "₲": "PYG", "₵": "GHS", "₭": "LAK", "₮": "MNT", "₼": "AZN",
     "৳": "BDT", "₿": "BTC", "kr": "DKK ISK NOK SEK", "kr.": "DKK ISK NOK SEK", "zł": "PLN",
-    "Kč": "CZK", "Ft": "HUF", "RMB": "CNY", "RM": "MYR", "Rp": "IDR",
+    "Kč": "CZK", "Ft": "HUF", "RMB": "CNY", "RM": "MYR", "Rp": "IDR", "Fr.": "CHF", "TL": "TRY",
+    "S/": "PEN", "S/.": "PEN", "lei": "MDL RON", "원": "KRW", "đ": "VND", "грн": "UAH",
+    "грн.": "UAH", "лв.": "BGN", "руб": "BYN RUB", "руб.": "BYN RUB",  # noqa: RUF001
 }  # fmt: skip
 _MEANINGS = {code: frozenset([code]) for code in _CODES.split()} | {
     sign: frozenset(codes.split()) for sign, codes in _SIGNS.items()

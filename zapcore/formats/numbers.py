@@ -16,7 +16,7 @@ NUMBER_TYPES = (int, float, Decimal)
 _PLAIN = re.compile(r"[-+]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?")
 _WRITTEN = re.compile(
     r"(?P<before>[^0-9]{0,10}?)(?P<digits>(?:(?<![a-z])[.,])?[0-9](?:[0-9.,' ]*[0-9])?)"
-    r"(?:[.,]--?)?(?P<after>[^0-9]{0,10})"  # 12,- is twelve exactly
+    r"(?:[.,]--?|/-)?(?P<after>[^0-9]{0,10})"  # 12,- and 12/- are twelve exactly
 )
 _UNIT = re.compile(f"{CURRENCY}|%")
 # Where signs and units (U) may stand around the number (N).
@@ -28,6 +28,10 @@ _GROUPED = re.compile(
 _EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 # Where these are written first, a comma is never the decimal mark.
 _COMMA_GROUPS = re.compile(r"[-+( ]*(?:(?:US|AU?|CA?|NZ|HK|S)?\$|[£¥₹₩]|USD|GBP|JPY|INR)")
+# The decimal mark of those who write these signs, on whichever side.
+_MARK_OF_SIGN = dict.fromkeys(("円", "元", "원", "Rs", "Rs.", "RM", "฿", "₱"), ".") | dict.fromkeys(
+    ("₫", "đ"), ","
+)
 _UNUSUAL = re.compile(r"[^\x00-\x7f]")
 _LOOKALIKES = {
     **dict.fromkeys("\u2212\u2013\u2011", "-"),
@@ -184,6 +188,8 @@ def _read_written(value: str, decimal: str | None) -> Amount | None:
     shown = _decimal_mark(digits)
     if shown is None and "," in digits and _COMMA_GROUPS.match(before):
         shown = "."
+    if shown is None and (usual := _MARK_OF_SIGN.get(unit)) and usual not in digits:
+        shown = usual
     if (mark := decimal or shown) is None:
         raise AmbiguousNumber(value, "to_number")
     whole, _, fraction = digits.partition(mark or ".")

@@ -21,9 +21,15 @@ class Missing(Enum):
 
 MISSING: Final = Missing.MISSING
 
+# As spreadsheets show a box, in the languages that they translate it to.
+_TICKED = "TRUE WAHR VRAI VERDADERO VERDADEIRO VERO WAAR SANT SANN SAND TOSI PRAWDA PRAVDA IGAZ"
+_UNTICKED = "FALSE FALSCH FAUX FALSO ONWAAR FALSKT USANN FALSK EPÄTOSI FAŁSZ NEPRAVDA HAMIS"
+UNTICKED = frozenset(f"{_UNTICKED} YANLIŞ ЛОЖЬ".split())
+_YES = f"{_TICKED} doğru истина yes y on 1 checked ✓ ✔ ja oui si sí sì sim tak да はい 是"
+_NO = "yanlış no n off 0 unchecked nein nee nej nei non não nie нет いいえ 否"  # noqa: RUF001
 _TRUTH = {
-    **dict.fromkeys(("true", "yes", "y", "on", "1"), True),
-    **dict.fromkeys(("false", "no", "n", "off", "0"), False),
+    **dict.fromkeys(_YES.lower().split(), True),
+    **dict.fromkeys(map(str.lower, [*UNTICKED, *_NO.split()]), False),
 }
 
 
@@ -46,6 +52,15 @@ def as_truth(value: Any) -> bool | None:
     if isinstance(value, str | int | float):
         return _TRUTH.get(str(value).strip().lower().removesuffix(".0"))
     return None
+
+
+def read_truth(value: Any) -> bool | None:
+    """None if the value is absent. Raises ValueError if it is neither true nor false."""
+    if (truth := as_truth(value)) is None and not (is_blank(value) or value == []):
+        raise ValueError(
+            f"{show(value)} is neither true nor false. Compare it with a value, or use lookup."
+        )
+    return truth
 
 
 def is_empty(value: Any) -> bool:

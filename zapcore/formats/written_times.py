@@ -14,6 +14,26 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, None)
 } | {"sept": 9}
+_OTHER_MONTH_NAMES = (
+    "januar jänner janvier janv enero ene gennaio janeiro januari",
+    "februar février févr febrero febbraio fevereiro fev februari",
+    "märz mär mrz mars marzo março maart mrt marts",
+    "avril avr abril abr aprile",
+    "mai mayo maggio maio mei maj",
+    "juni juin junio giugno junho",
+    "juli juillet juil julio luglio julho",
+    "août agosto augustus augusti",
+    "septembre septiembre settembre setembro",
+    "oktober okt octobre octubre ottobre outubro",
+    "novembre noviembre novembro",
+    "dezember dez décembre déc diciembre dic dicembre dezembro desember",
+)
+_IN_ENGLISH = {
+    name: english
+    for english, names in zip(_MONTH_NAMES.split(), _OTHER_MONTH_NAMES, strict=True)
+    for name in names.split()
+} | {"um": "at", "à": "at", "alle": "at", "om": "at", "às": "at", "de": "", "uhr": "", "er": "st"}
+_OTHER_WORD = re.compile(rf"(?<![^\W\d])(?:{'|'.join(_IN_ENGLISH)})\b", re.IGNORECASE)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _WEEKDAY = re.compile(
     rf"\b(?:{'|'.join(_WEEKDAYS)}|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun)\b\.?", re.IGNORECASE
@@ -79,7 +99,8 @@ class AmbiguousTime(ValueError):
 def read_written(text: str, order: str | None) -> WrittenTime:
     """The time on a wall clock, with the offset and the zone's name as they were written."""
     weekdays = _WEEKDAY.findall(text)
-    rest = " ".join(_WEEKDAY.sub(" ", text).replace("( )", " ").split())
+    english = _OTHER_WORD.sub(lambda word: _IN_ENGLISH.get(word[0].lower(), word[0]), text)
+    rest = " ".join(_WEEKDAY.sub(" ", english).replace("( )", " ").split())
     if clock := _CLOCK.search(rest):
         rest = f"{rest[: clock.start()]} {rest[clock.end() :]}"
     rest = " ".join(re.sub(r"\bon\b|,", " ", rest.lower()).split()).rstrip(".")

@@ -13,7 +13,7 @@ _CELL_NAME = re.compile(r"\b[A-Za-z]{1,3}[0-9]+\b")
 
 def defuse_cell(text: str) -> str:
     """For text typed into a sheet, which hides the `'`, and would drop a phone number's plus."""
-    if not text.lstrip().startswith(_FORMULA_STARTS):
+    if not (text.startswith("'") or text.lstrip().startswith(_FORMULA_STARTS)):
         return text
     return text if text.startswith("-") and _is_amount(text) else f"'{text}"
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from zapcore.formats.comparisons import find_equal
-from zapcore.formats.values import MISSING, as_text, as_truth, is_empty
+from zapcore.formats.values import MISSING, as_text, is_empty, read_truth
 from zapcore.formatter.table import function
 
 
@@ -25,7 +25,7 @@ def lookup(value: Any, table: dict[str, Any], fallback: Any = MISSING) -> Any:
 @function(takes_nothing=True)
 def choose(value: Any, if_true: Any, otherwise: Any = MISSING) -> Any:
     """One of two values, by whether the value is true."""
-    return if_true if as_truth(value) else otherwise
+    return if_true if read_truth(value) else otherwise
 
 
 @function(escaped_for=("everywhere",))

@@ -12,6 +12,7 @@ from zapcore.formats.times import (
     UNIT_SECONDS,
     duration_terms,
     from_unix,
+    has_time_of_day,
     parse_time,
     place_in_zone,
     read_clock_in,
@@ -37,6 +38,8 @@ _CODES = {
 }  # fmt: skip
 _CODE = re.compile(r"%[-_0^#:]?(.?)", re.DOTALL)
 _CODE_LETTERS = frozenset("aAbBcCdDeFfgGhHIjklmMnpPrRsStTuUVwWxXyYzZ%")
+_MONTH_AS_MINUTES = re.compile(r"%-?[HI][:.]%-?m|%-?m:%S")
+_SAYS_UTC = re.compile(r"(?:%[MSTf]|%S\.0+)(?:Z| ?(?:UTC|GMT))\Z")
 _TOKEN = re.compile(r"\[([^\]]*)\]|([A-Za-z])\2*")
 
 
@@ -63,6 +66,7 @@ def parse_date(
         moment = _SERIAL_ZERO + timedelta(seconds=round(days * int(_DAY)))
     else:
         moment = _read_by_format(as_text(value).strip(), format)
+        timezone = UTC if _SAYS_UTC.search(_as_codes(format)) else timezone
     if moment.tzinfo:
         return moment
     return (place_in_zone if moment.time() == time() else read_clock_in)(moment, timezone)
@@ -71,12 +75,17 @@ def parse_date(
 @function()
 def format_date(value: Any, format: str = "YYYY-MM-DD", timezone: tzinfo | None = None) -> str:
     """A time as text, by tokens such as `D MMM YYYY HH:mm` or by strftime codes."""
-    moment = _local_time(value, timezone)
+    moment, codes = _local_time(value, timezone), _as_codes(format)
+    used = set(_CODE.findall(codes))
+    if used & set("Yy") and used & set("Il") and not used & set("pP"):
+        raise ValueError(f"The format {show(format)} has no AM or PM. Add A, or use HH for hours.")
+    if _SAYS_UTC.search(codes):
+        moment = moment.astimezone(UTC)
 
     def own_seconds(code: re.Match[str]) -> str:  # the C library's %s ignores the offset
         return str(to_timestamp(moment)) if code[1] == "s" else code[0]
 
-    return moment.strftime(_CODE.sub(own_seconds, _as_codes(format)))
+    return moment.strftime(_CODE.sub(own_seconds, codes))
 
 
 @function()
@@ -104,9 +113,10 @@ def shift_date(value: Any, by: str, timezone: tzinfo | None = None) -> datetime:
 
 
 @function()
-def to_timezone(value: datetime, timezone: tzinfo) -> datetime:
-    """The same instant, on that time zone's clocks."""
-    return value.astimezone(timezone)
+def to_timezone(value: Any, timezone: tzinfo) -> datetime:
+    """The same instant, on that time zone's clocks. A date with no time stays that day."""
+    is_day = isinstance(value, str) and not has_time_of_day(value)
+    return parse_time(value, zone=timezone if is_day else UTC).astimezone(timezone)
 
 
 @function()
@@ -171,4 +181,10 @@ def _as_codes(format: str) -> str:
     for found in _CODE.finditer(format):
         if found[1] not in _CODE_LETTERS:
             raise ValueError(f"The format has {show(found[0])}, which is no strftime code.")
-    return format if "%" in format else _TOKEN.sub(code, format)
+    codes = format if "%" in format else _TOKEN.sub(code, format)
+    used = set(_CODE.findall(codes))
+    if _MONTH_AS_MINUTES.search(codes):
+        raise ValueError(f"The format {show(format)} has MM, the month. Write minutes as mm or %M.")
+    if "M" in used and used & set("deYy") and not used & set("HIklmbBh"):
+        raise ValueError(f"The format {show(format)} has no month. Write it as MM; mm is minutes.")
+    return codes

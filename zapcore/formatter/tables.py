@@ -20,6 +20,7 @@ _DELIMITERS = ",;\t|"
 _PADDING = " \xa0"
 _SAMPLE_ROWS = 20
 _DECLARED = re.compile(r'"?sep=(.)"?(?:\r\n?|\n)')  # Excel's way to name the delimiter
+_WEB_PAGE = re.compile(r"\s*+<(?:!doctype html|html)[\s>]", re.IGNORECASE)
 _SKIP = "If lines come before the header, pass skip with their number."
 
 csv.field_size_limit(int(MAPPING_BYTES))  # the module's own refuses a cell of 128 KB
@@ -33,6 +34,8 @@ def from_csv(
     if not isinstance(value, str):
         raise ValueError(f"CSV must be text, not {show(value)}.")
     text = value.removeprefix("\ufeff")
+    if _WEB_PAGE.match(text):
+        raise ValueError("This is a web page, not CSV. Does its address need a sign-in?")
     if declared := _DECLARED.match(text):
         text, delimiter = text[declared.end() :], delimiter or declared[1]
     rows = _rows(text, _one_character(delimiter or _find_delimiter(text, skip)), skip)

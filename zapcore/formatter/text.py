@@ -1,6 +1,7 @@
 """Functions on text."""
 
 import html
+import html.entities
 import re
 import unicodedata
 from typing import Any
@@ -19,6 +20,7 @@ _MARKUP = re.compile(
 _BLOCK_TAG = re.compile(r"br|hr|p|div|li|tr|h[1-6]|ul|ol|table|pre|blockquote", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
 _NO_CHARACTER = re.compile(r"&#[0-9]{100,};?")  # Python refuses to read a very long number
+_ENTITY = re.compile(r"&(?:#\w++;?|([a-zA-Z][a-zA-Z0-9]*+[;=]?))")
 _WHOLE_ENTITIES = re.compile(r".{1,16000}[^&]*+", re.DOTALL)
 _WHOLE_WORDS = re.compile(r".{1,4000}\S*+", re.DOTALL)
 _SHORT_WORDS = re.compile(r".{1,500}\S{0,100}", re.DOTALL)  # normalising accents is quadratic
@@ -147,5 +149,12 @@ def strip_html(value: str) -> str:
 
 
 def decode_entities(text: str) -> str:
+    """Only whole names count, so `?a=1&copy=2` and `&notice` stay as they are."""
+
+    def character(entity: re.Match[str]) -> str:
+        if entity[1]:
+            return html.entities.html5.get(entity[1], entity[0])
+        return html.unescape(_NO_CHARACTER.sub("\ufffd", entity[0]))
+
     pieces = in_pieces(text, _WHOLE_ENTITIES)
-    return "".join([html.unescape(_NO_CHARACTER.sub("\ufffd", piece)) for piece in pieces])
+    return "".join([_ENTITY.sub(character, piece) for piece in pieces])

@@ -12,7 +12,7 @@ from zapcore.formats.contents import UnreadableFile, bytes_of, text_of
 from zapcore.formats.files import is_file
 from zapcore.formats.numbers import NUMBER_TYPES, read_amount
 from zapcore.formats.times import parse_time
-from zapcore.formats.values import MISSING, as_text, as_truth, is_blank, is_empty, show
+from zapcore.formats.values import MISSING, as_text, is_blank, is_empty, read_truth, show
 from zapcore.mappings import InvalidMapping, MappingError, Reference, compile_template
 from zapcore.mappings.budget import Evaluate, MappingBudget
 from zapcore.mappings.variables import AbsentVar
@@ -108,8 +108,8 @@ OPERATORS: dict[str, Compare] = {
     "ends_with": _by_text(str.endswith),
     "in": _of_one_value(_is_in),
     "exists": lambda left, _: not is_empty(left),
-    "is_true": lambda left, _: as_truth(left) is True,
-    "is_false": lambda left, _: as_truth(left) is False,
+    "is_true": lambda left, _: read_truth(left) is True,
+    "is_false": lambda left, _: read_truth(left) is False,
     "before": _by_time(operator.lt),
     "after": _by_time(operator.gt),
 }

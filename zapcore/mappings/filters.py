@@ -17,7 +17,8 @@ from jsonpath_rfc9535._nothing import NOTHING
 from jsonpath_rfc9535._resolver_basic import BasicResolver
 
 from zapcore.formats.comparisons import equal, numbers_to_compare, time_in
-from zapcore.formats.numbers import NUMBER_TYPES, NotANumber
+from zapcore.formats.numbers import NUMBER_TYPES, NotANumber, read_amounts
+from zapcore.formats.written_times import NotATime
 from zapcore.formatter.patterns import matches
 from zapcore.mappings.budget import MAPPING_WORK, MappingBudget, MappingError
 from zapcore.runtime import limits
@@ -32,6 +33,8 @@ _ORDERINGS = {
 }
 _LITERALS = (_ast.STRING_EXPR, _ast.INT_EXPR, _ast.FLOAT_EXPR)
 _DOT_OR_LITERAL = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]?|\.", re.DOTALL)
+_ISO_START = re.compile(r"[0-9]{4}(?:-[0-9]{2})?")  # sorts as text among ISO dates
+_DOTTED = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*")  # 1.200 may be a thousand or one
 _DIGIT = re.compile(r"\d")
 
 
@@ -65,6 +68,7 @@ class Search(BasicResolver):
         self.timeslice = Timeslice()
         self.candidates: Iterable[Any] = ()  # what the innermost filter is choosing among
         self.has_exact_match: dict[int, bool] = {}  # among them, for each `==` and `!=`
+        self.columns: dict[tuple[int, int], dict[str, Any]] = {}  # their numbers, for each side
 
     def find(self, segments: Sequence[_ast.Segment], start: Any) -> Iterable[Any]:
         values: Iterable[Any] = [start]
@@ -91,10 +95,11 @@ class Search(BasicResolver):
         self.spend(1 + (len(obj) if scans and isinstance(obj, dict | list) else 0))
         if selector[0] != _ast.FILTER_SELECTOR or not isinstance(obj, dict | list):
             return super()._resolve_selector(selector, obj)
-        outer = self.candidates, self.has_exact_match
+        outer = self.candidates, self.has_exact_match, self.columns
+        self.columns = {}
         self.candidates, self.has_exact_match = obj.values() if isinstance(obj, dict) else obj, {}
         chosen = list(super()._resolve_selector(selector, obj))
-        self.candidates, self.has_exact_match = outer
+        self.candidates, self.has_exact_match, self.columns = outer
         return chosen
 
     def _evaluate_expression(self, expr: Any, current_key: int | str, current_value: Any) -> object:
@@ -107,7 +112,7 @@ class Search(BasicResolver):
             return BasicNodeList(self.find(expr[2], self.root))
         self.spend(0)
         if kind in _ORDERINGS:
-            return self.is_ordered(kind, *self.sides(expr, current_value))
+            return self.is_ordered(kind, *self.sides_as_in_column(expr, current_value))
         if kind in (_ast.EQ_EXPR, _ast.NE_EXPR):
             return self.is_equal(expr, current_value) == (kind == _ast.EQ_EXPR)
         return super()._evaluate_expression(expr, current_key, current_value)
@@ -117,6 +122,18 @@ class Search(BasicResolver):
         return [
             next(iter(side), NOTHING) if type(side) is BasicNodeList else side for side in sides
         ]
+
+    def sides_as_in_column(self, comparison: Any, current: Any) -> list[Any]:
+        """As for `sum` and `sort`, the other candidates show how to read `1.200`."""
+        sides = self.sides(comparison, current)
+        for at, side in enumerate(sides):
+            if isinstance(side, str) and _DOTTED.fullmatch(side):
+                if (key := (id(comparison), at)) not in self.columns:
+                    column = [self.sides(comparison, each)[at] for each in self.candidates]
+                    pairs = zip(column, read_amounts(column, None, "to_number"), strict=True)
+                    self.columns[key] = {text: read.number for text, read in pairs if read}
+                sides[at] = self.columns[key].get(side, side)
+        return sides
 
     def is_equal(self, comparison: Any, current: Any) -> bool:
         """The standard tells 1 from "1". We do so only in a list where something matches it."""
@@ -163,4 +180,6 @@ def _comparable(left: Any, right: Any) -> tuple[Any, Any]:
         if not (isinstance(left, str) and isinstance(right, str)):
             raise
     first, second = time_in(left), time_in(right)
+    if bool(first) != bool(second) and not _ISO_START.fullmatch(right if first else left):
+        raise NotATime(right if first else left)
     return (first, second) if first and second else (left, right)

@@ -1,5 +1,6 @@
 """Templates: any JSON value whose text may hold mappings."""
 
+import re
 from collections import abc
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ from zapcore.problems import join_field
 
 _MOST_MAPPINGS_IN_TEXT = 1000
 _MOST_SCANNED = 50_000_000  # finding where a mapping lands reads all the text before it
+_PUNCTUATION = re.compile(r"""[-\s,.;:/|()+#@%$€£'"<>·\u2013\u2014]*+""")
 
 # A key, how to evaluate its value, and the value as written for when that is None.
 _Member = tuple[Any, Evaluate | None, Any]
@@ -88,12 +90,15 @@ def compile_input(
     required: abc.Collection[str] = (),
     literal: abc.Collection[str] = (),
     switches: abc.Mapping[str, str] | None = None,
+    *,
+    is_update: bool = False,
 ) -> Template:
     """A step's input. `required` keys fail when missing; `literal` ones are never mapped.
 
     A key of `switches` is escaped only if the input that it names there is true.
+    In an update, text is blank if its mappings are, and only punctuation was typed around them.
     """
-    compiler = _Compiler()
+    compiler = _Compiler(is_update)
     members: list[_Member] = []
     for key, value in values.items():
         escape = escapes.get(key) if escapes else None
@@ -120,7 +125,8 @@ def _switched(switch: Any, escaped: Evaluate, value: Any, key: str) -> Evaluate:
 class _Compiler:
     """Its methods give None for a value that has no mappings."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_update: bool = False) -> None:
+        self.is_update = is_update
         self.problems: list[Problem] = []
         self.references: list[Reference] = []
         self.reads_clock = False
@@ -178,6 +184,8 @@ class _Compiler:
             return compile_url(literals, mappings)
         if escape in ("csv", "tsv"):
             return compile_table(literals, mappings, tabs=escape == "tsv")
+        if self.is_update and _PUNCTUATION.fullmatch(typed := "".join(literals)):
+            return _blank_unless_filled(_text(literals, mappings, escape), typed)
         return _text(literals, mappings, escape)
 
 
@@ -238,8 +246,23 @@ def _text(literals: list[str], mappings: list[Mapping], escape: str | None) -> E
             pieces += text, after
         return "".join(pieces)
 
-    if escape == "cell" and not head.startswith("=") and not _is_escaped(mappings[0], escape):
+    if (
+        escape == "cell"
+        and not head.startswith(("=", "'"))
+        and not _is_escaped(mappings[0], escape)
+    ):
         return lambda context, budget: defuse_cell(render(context, budget))
+    return render
+
+
+def _blank_unless_filled(evaluate: Evaluate, typed: str) -> Evaluate:
+    def visible(text: str) -> str:
+        return "".join(text.split()).lstrip("'")  # which a cell may have been given
+
+    def render(context: Any, budget: MappingBudget) -> str:
+        text: str = evaluate(context, budget)
+        return "" if visible(text) == visible(typed) else text
+
     return render
 
 

@@ -898,7 +898,7 @@ actions:
     billed: false
   to_timezone:
     name: To timezone
-    description: The same instant, on that time zone's clocks.
+    description: The same instant, on that time zone's clocks. A date with no time stays that day.
     inputs:
       value:
         type: any

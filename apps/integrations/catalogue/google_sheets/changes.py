@@ -10,10 +10,11 @@ from zlib import crc32
 from msgspec import Struct
 
 from sandbox.sdk import FailError
+from zapcore.formats.values import UNTICKED
 from zapcore.runtime.limits import Limit
 from zapcore.runtime.timeslice import politely
 
-from .cells import LOADING, Cells, is_bare, is_numbered, is_set, is_total
+from .cells import LOADING, Cells, is_bare, is_numbered, is_set, is_total, prefilled
 from .columns import column_origins
 from .matching import Matching, Row
 from .table import Table
@@ -30,6 +31,7 @@ class State(IntEnum):
     NEW = 1  # and has yet to fire
     UPDATED = 2
     BARE = 3  # made ready for typing in, so it is new when it is filled in
+    PREFILLED = 4  # likewise, with a date or defaults
 
 
 class Known(NamedTuple):
@@ -68,8 +70,11 @@ class Changes(NamedTuple):
 
 def note_rows(table: Table, watch: Watch) -> Memory:
     """For a Zap that is being turned on: every row that could fire is old."""
+    rows = _keyed(table.rows(), watch)
+    waiting = _prefilled(rows, watch)
     known = [
-        Known(_hashed(cells), _noted(cells, watch)) for _, cells in _keyed(table.rows(), watch)
+        Known(_hashed(cells), State.PREFILLED if number in waiting else _noted(cells, watch))
+        for number, cells in rows
     ]
     return _remember(table, known, 0)
 
@@ -98,7 +103,7 @@ def find_changes(
     filled_down = sum(map(is_bare, politely(coming))) >= _FEWEST_FILLED_DOWN
 
     fired: list[tuple[int, State]] = []
-    kept, settling = [], False
+    kept, settling, waiting = [], False, _prefilled(rows, watch)
     for (number, cells), row, origin in politely(zip(rows, hashed, matching.origins, strict=True)):
         if origin is None and number < table.header_row and not (sorted_in and any(row[1:])):
             continue
@@ -118,7 +123,8 @@ def find_changes(
                 state = State.BARE if is_ready and is_bare(cells) else State.DONE
             else:
                 settling = True
-        kept.append(Known(row, state))
+        is_waiting = state == State.DONE and number in waiting
+        kept.append(Known(row, State.PREFILLED if is_waiting else state))
     gone = [known[old] for old in matching.unpaired_old() if known[old].state != State.NEW]
     room = SHEET_CELLS // max(1, len(table.columns))
     kept += [each._replace(left_at=each.left_at or now) for each in politely(gone[:room])]
@@ -129,6 +135,13 @@ def _noted(cells: Cells, watch: Watch) -> State:
     if not _is_wanted(cells, watch):
         return State.NEW
     return State.BARE if is_bare(cells) else State.DONE
+
+
+def _prefilled(rows: list[tuple[int, Cells]], watch: Watch) -> set[int]:
+    """Their numbers. A column that the Zap names says by itself when a row is new."""
+    if watch.key is not None or watch.column is not None:
+        return set()
+    return {rows[at][0] for at in prefilled([cells for _, cells in rows])}
 
 
 def _keyed(rows: Iterable[tuple[int, Cells]], watch: Watch) -> list[tuple[int, Cells]]:
@@ -201,7 +214,9 @@ def _state(
 ) -> State:
     if before is None or (before.state == State.BARE and _is_filled_in(before, cells, row, shared)):
         return State.NEW
-    if watch.updates and before.state in (State.DONE, State.BARE) and before.cells != row:
+    if before.state == State.PREFILLED and _has_gained_a_cell(before, cells, shared):
+        return State.NEW
+    if watch.updates and before.state not in (State.NEW, State.UPDATED) and before.cells != row:
         watched = shared if watch.column is None else {watch.column}.intersection(shared)
         if any(before.cells[at] != row[at] for at in watched):
             return State.UPDATED
@@ -212,9 +227,13 @@ def _state(
 
 def _is_filled_in(before: Known, cells: Cells, row: Row, shared: Sequence[int]) -> bool:
     """Whether a bare row has become a record, rather than had one of its zeros changed."""
-    if any(not before.cells[at] and is_set(cells[at]) for at in shared):
+    if _has_gained_a_cell(before, cells, shared):
         return True
     return not (is_numbered(cells) and before.cells[0] == row[0]) and not is_bare(cells)
+
+
+def _has_gained_a_cell(before: Known, cells: Cells, shared: Sequence[int]) -> bool:
+    return any(not before.cells[at] and is_set(cells[at]) for at in shared)
 
 
 def _is_wanted(cells: Cells, watch: Watch) -> bool:
@@ -223,7 +242,7 @@ def _is_wanted(cells: Cells, watch: Watch) -> bool:
 
 def _is_typed(cells: Cells, row: Row, before: Known | None, watch: Watch) -> bool:
     """People type cell by cell, so a row with gaps waits until a poll finds no more filled in."""
-    if watch.column is not None or all(cell == "FALSE" or is_set(cell) for cell in cells):
+    if watch.column is not None or all(cell in UNTICKED or is_set(cell) for cell in cells):
         return True
     return before is not None and all(
         old or not new for old, new in zip(before.cells, row, strict=True)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from sandbox.sdk import FailError
-from zapcore.formats.values import show
+from zapcore.formats.values import UNTICKED, show
 from zapcore.problems import suggest
 from zapcore.runtime.timeslice import politely
 
@@ -92,7 +92,7 @@ class Table:
         if list(self.columns) == names:
             return False
         last = _filled(self.grid[-1])
-        is_error = len(last) == 1 and last != ["FALSE"] and not is_set(last[0])
+        is_error = len(last) == 1 and last[0] not in UNTICKED and not is_set(last[0])
         return (is_error and self.columns.keys().isdisjoint(names)) or not any(self.rows())
 
     def corner(self) -> tuple[int, int]:
