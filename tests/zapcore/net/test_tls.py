@@ -1,6 +1,8 @@
+import os
 import shlex
 import ssl
 import subprocess
+import tempfile
 from contextlib import suppress
 
 import h2.config
@@ -90,6 +92,27 @@ def test_the_systems_authorities_are_trusted_unless_a_ca_cert_replaces_them(
     finally:
         for cached in (tls_context, authorities_path):
             cached.cache_clear()
+
+
+def test_the_folder_of_authorities_is_shared_unless_others_can_write_to_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    first = authorities_path.__wrapped__()
+    assert authorities_path.__wrapped__() == first
+    os.chmod(first.partition(":")[0], 0o777)
+    assert authorities_path.__wrapped__() != first
+
+
+def test_headers_too_long_for_http2_go_by_http1(serve, tmp_path):
+    pem, context = localhost_certificate(tmp_path)
+    context.set_alpn_protocols(["h2", "http/1.1"])
+    server = serve(OK, ssl_context=context, keep_open=True)
+    url = f"https://localhost:{server.port}/"
+    with suppress(CallFailed):  # the stand-in answers each piece that it reads
+        call(url, headers={"X": "x" * 100_000}, ca_cert=pem)
+    assert server.requests[0].startswith(b"GET / HTTP/1.1")
+    with pytest.raises(CallRefused, match="URL and headers") as caught:
+        call(url, headers={"X": "x" * 1_100_000}, ca_cert=pem)
+    assert not caught.value.maybe_received
 
 
 def test_http2_is_spoken_where_it_is_offered(tmp_path):

@@ -1,4 +1,4 @@
-"""Outbound HTTP: address policy, deadline, size cap and redirects. It never resends on its own.
+"""Outbound HTTP: address policy, deadline, size cap and redirects. It never resends a write.
 
 It needs gevent's monkey patch.
 """

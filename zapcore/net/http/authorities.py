@@ -3,16 +3,16 @@
 Given a bundle, libcurl would parse all of it for each new connection.
 """
 
-import atexit
 import fcntl
 import os
-import shutil
 import ssl
+import stat
 import tempfile
 import warnings
 from collections import Counter
+from contextlib import suppress
 from functools import cache
-from hashlib import sha1
+from hashlib import sha1, sha256
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +24,30 @@ from zapcore.net.tls import tls_context
 
 @cache
 def authorities_path() -> str:
-    folder = Path(tempfile.mkdtemp(prefix="zapcore-authorities-"))
+    certificates = tls_context(None).get_ca_certs(binary_form=True)
+    folder = _own_folder(sha256(b"".join(certificates)).hexdigest()[:16])
     fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)  # which keeps systemd's cleaner out
-    maker = os.getpid()
-    atexit.register(lambda: os.getpid() == maker and shutil.rmtree(folder, ignore_errors=True))
     counts: Counter[str] = Counter()
-    for certificate in tls_context(None).get_ca_certs(binary_form=True):
+    for certificate in certificates:
         with warnings.catch_warnings(action="ignore"):  # old roots have serial number 0
             name = subject_hash(x509.load_der_x509_certificate(certificate).subject)
-        (folder / f"{name}.{counts[name]}").write_text(ssl.DER_cert_to_PEM_cert(certificate))
+        if not (path := folder / f"{name}.{counts[name]}").exists():
+            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
+                draft.write(ssl.DER_cert_to_PEM_cert(certificate))
+            os.replace(draft.name, path)
         counts[name] += 1
     return ":".join(filter(None, [str(folder), ssl.get_default_verify_paths().capath]))
+
+
+def _own_folder(digest: str) -> Path:
+    """All of a user's processes share it, since one that is killed could not remove its own."""
+    folder = Path(tempfile.gettempdir(), f"zapcore-authorities-{os.getuid()}-{digest}")
+    with suppress(FileExistsError):
+        folder.mkdir(0o700)
+    found = folder.lstat()
+    if (found.st_uid, found.st_mode) == (os.getuid(), stat.S_IFDIR | 0o700):
+        return folder
+    return Path(tempfile.mkdtemp(prefix="zapcore-authorities-"))
 
 
 def subject_hash(subject: x509.Name) -> str:

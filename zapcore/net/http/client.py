@@ -8,10 +8,15 @@ from zapcore.net.deadline import Deadline
 from zapcore.net.errors import CallError, CallRefused
 from zapcore.net.http import redirects
 from zapcore.net.http.connection import PoolKey
+from zapcore.net.http.headers import header_lines
 from zapcore.net.http.messages import Reply, Request
 from zapcore.net.http.pool import pool
 from zapcore.net.http.urls import parse_address
 from zapcore.runtime.limits import CALL_SECONDS
+
+# libcurl gives up on larger ones only once the call counts as sent.
+_HEAD_BYTES = 1_000_000
+_HTTP2_HEAD_BYTES = 50_000
 
 
 def send(
@@ -24,11 +29,13 @@ def send(
     allows_redirect: Callable[[str], bool] | None = None,
     address: Address | None = None,
     before_sending: Callable[[], None] | None = None,
+    repeatable: bool = True,
 ) -> Reply:
     """Make the call once. Any status is a Reply; having none raises CallFailed or CallRefused.
 
     `ca_cert` is trusted for the URL's own origin only. `address` is the parsed URL, if the caller
     has it. `before_sending` runs once the connection is open, and may wait, or raise to stop.
+    A `repeatable` GET or HEAD is sent again if a reused connection dies before any reply.
     """
     address = address or parse_address(request.url)
     home, first = address.origin, request
@@ -36,9 +43,12 @@ def send(
         cookies = None
         try:
             for _ in range(redirects.MAX_REDIRECTS + 1):
-                key = PoolKey(address.origin, ca_cert if address.origin == home else None)
+                trusted = ca_cert if address.origin == home else None
                 sent = cookies.added_to(request, address) if cookies else request
-                reply = _exchange(key, sent, address, account_id, deadline, before_sending)
+                is_read = repeatable and request.method in ("GET", "HEAD")
+                reply = _exchange(
+                    sent, address, trusted, account_id, deadline, before_sending, is_read
+                )
                 redirected = reply.status in redirects.STATUSES and "location" in reply.headers
                 if not (redirected and follow_redirects):
                     redirects.check_result(first, request, reply)
@@ -59,16 +69,23 @@ def send(
 
 
 def _exchange(
-    key: PoolKey,
     request: Request,
     address: Address,
+    ca_cert: str | None,
     account_id: int,
     deadline: Deadline,
     before_sending: Callable[[], None] | None,
+    is_read: bool,
 ) -> Reply:
-    connection = pool.take(key, is_read=request.method in ("GET", "HEAD"), now=time.monotonic())
+    lines = header_lines(request, address)
+    if (size := len(address.target) + sum(map(len, lines))) > _HEAD_BYTES:
+        raise CallRefused(f"The URL and headers are larger than {_HEAD_BYTES:,} bytes.")
+    key = PoolKey(address.origin, ca_cert, size > _HTTP2_HEAD_BYTES)
+    connection = pool.take(key, is_read=is_read, now=time.monotonic())
     try:
-        reply = connection.exchange(request, address, account_id, deadline, before_sending)
+        reply = connection.exchange(
+            request, address, lines, account_id, deadline, before_sending, is_read
+        )
     except BaseException:
         connection.close()
         raise

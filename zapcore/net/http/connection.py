@@ -4,6 +4,7 @@ Each has a multi handle of its own, driven by the calling greenlet. So libcurl's
 for a vetted socket, for a rate limit's slot once the handshake is over, and for room in memory.
 """
 
+import os
 import socket
 import time
 from collections.abc import Callable
@@ -18,7 +19,6 @@ from zapcore.net.addresses import Address, Origin
 from zapcore.net.deadline import Deadline
 from zapcore.net.errors import CallError, CallFailed
 from zapcore.net.http.authorities import authorities_path
-from zapcore.net.http.headers import header_lines
 from zapcore.net.http.messages import Reply, Request
 from zapcore.net.http.proxy import URL_SETTING, Proxy, proxy_for
 from zapcore.net.http.receiving import Receiver, headers_too_large, too_large
@@ -47,6 +47,7 @@ _sessions.setopt(pycurl.SH_SHARE, pycurl.LOCK_DATA_SSL_SESSION)
 class PoolKey(NamedTuple):
     origin: Origin
     ca_cert: str | None
+    avoids_http2: bool = False
 
 
 class Connection:
@@ -78,14 +79,16 @@ class Connection:
         self,
         request: Request,
         address: Address,
+        lines: list[bytes],
         account_id: int,
         deadline: Deadline,
         before_sending: Callable[[], object] | None,
+        is_read: bool,
     ) -> Reply:
-        self._describe(request, address)
+        self._describe(request, address, lines)
         self._account_id, self._before_sending = account_id, before_sending
         self._deadline, was_sent = deadline, deadline.sent
-        self._may_resend = self.is_open and request.method in ("GET", "HEAD")
+        self._may_resend = self.is_open and is_read
         self._sends, self.is_open = 0, False
         receiver = self._receiver
         try:
@@ -95,7 +98,7 @@ class Connection:
         finally:
             receiver.release()
             del self._before_sending, self._deadline
-        if self._proxy and reply.status == 407:
+        if reply.status == 407 and self._proxy and self._proxy.answers_for(self.key.origin):
             deadline.sent = was_sent
             raise CallFailed(f"The proxy refused our sign-in. See {URL_SETTING}.")
         if len(request.body or b"") > _KEPT_BODY_BYTES:
@@ -112,6 +115,11 @@ class Connection:
         poller.register(self._fd, event)
         return bool(poller.poll(0))
 
+    def disown(self) -> None:
+        """In a forked child, which must neither hold the socket open nor say goodbye on it."""
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), self._fd, inheritable=False)
+
     def close(self) -> None:
         self.is_open = False
         self._drop_watchers()
@@ -120,9 +128,9 @@ class Connection:
         # They hold our methods, and the collector would be slow to find the cycle.
         del self._easy, self._multi
 
-    def _describe(self, request: Request, address: Address) -> None:
+    def _describe(self, request: Request, address: Address, lines: list[bytes]) -> None:
         set_option, method = self._easy.setopt, request.method
-        set_option(pycurl.HTTPHEADER, header_lines(request, address))
+        set_option(pycurl.HTTPHEADER, lines)
         set_option(pycurl.URL, f"{address.origin}{address.target}")
         if method != self._method:
             set_option(pycurl.NOBODY, method == "HEAD")
@@ -139,13 +147,15 @@ class Connection:
         multi.add_handle(self._easy)
         try:
             running = multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)[1]
-            while running:
-                self._drop_lent()
+            while running and self._error is None:
                 if multi.timeout() == 0 or not self._events:
                     gevent.sleep(0)
                     running = multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)[1]
                 else:
                     self._wait()
+                    # No sooner: libev rebuilds its whole epoll set if a socket that it last waited
+                    # on is closed while a copy is open.
+                    self._drop_lent()
                     running = multi.socket_action(self._fd, 0)[1]
             failures = multi.info_read()[2]
             self._fd = self._easy.getinfo(pycurl.ACTIVESOCKET)
@@ -153,6 +163,8 @@ class Connection:
             multi.remove_handle(self._easy)
             self._drop_lent()
         error, self._error = self._error, None
+        if self._sends and isinstance(error, CallError) and not error.maybe_received:
+            raise self._broken(_FAULTS[pycurl.E_GOT_NOTHING])  # and the resend could not connect
         if error:
             raise error
         return failures[0][1:] if failures else None
@@ -205,6 +217,7 @@ class Connection:
             self._lent = None
 
     def _adopt(self, fd: int, _purpose: int) -> int:
+        os.set_inheritable(fd, False)
         self._fd = fd
         self._drop_watchers()
         return _ALREADY_CONNECTED
@@ -264,6 +277,8 @@ def _configure(key: PoolKey, proxy: Proxy | None) -> pycurl.Curl:
         options |= {pycurl.PROXY_CAINFO: None, pycurl.PROXY_CAPATH: authorities_path()}
     if key.origin.scheme == "https":
         options |= {pycurl.SHARE: _sessions, pycurl.CAINFO: None, pycurl.CAPATH: None}
+        if key.avoids_http2:
+            options[pycurl.HTTP_VERSION] = pycurl.CURL_HTTP_VERSION_1_1
         if key.ca_cert:
             tls_context(key.ca_cert)  # which refuses one that is not a certificate
             options[pycurl.CAINFO_BLOB] = key.ca_cert.encode()

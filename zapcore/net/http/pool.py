@@ -4,6 +4,7 @@ A write that crosses the server's close has an unknown outcome. So it takes an i
 within a time for which that server has promised, or been seen, to keep one open.
 """
 
+import os
 import re
 import time
 from collections import deque
@@ -27,6 +28,7 @@ class Pool:
         self._count = 0
         self._seen_open: TTLCache[PoolKey, float] = TTLCache(maxsize=10_000, ttl=3600)
         self._sweep_due = False
+        self._inherited: list[Connection] = []  # closing them would slow each subprocess's start
 
     def take(self, key: PoolKey, *, is_read: bool, now: float) -> Connection:
         idle = self._idle.get(key)
@@ -67,6 +69,14 @@ class Pool:
             elif (age := now - idle[0].idle_since) > self._seen_open.get(key, 0):
                 self._seen_open[key] = age
 
+    def start_afresh(self) -> None:
+        """After a fork, since two processes on one connection would get each other's replies."""
+        for idle in self._idle.values():
+            for connection in idle:
+                connection.disown()
+            self._inherited += idle
+        self._idle, self._count, self._sweep_due = {}, 0, False
+
     def _is_sure(self, connection: Connection, age: float) -> bool:
         promise = _PROMISE.search(connection.keep_alive)
         kept_for = int(promise[1]) if promise else self._seen_open.get(connection.key, 0)
@@ -80,3 +90,4 @@ class Pool:
 
 
 pool = Pool()
+os.register_at_fork(after_in_child=pool.start_afresh)

@@ -21,6 +21,10 @@ class Proxy(NamedTuple):
     port: int
     bypass: Hosts
 
+    def answers_for(self, origin: Origin) -> bool:
+        """Whether a reply may be the proxy's own. One that comes through a tunnel is not."""
+        return origin.scheme == "http" and self.url.startswith("http")
+
 
 @lru_cache(maxsize=1)
 def _parse(url: str, bypass: str) -> Proxy:

@@ -15,7 +15,8 @@ HEADER_BYTES = Limit("ZAPCORE_MAX_REPLY_HEADER_BYTES", 128 * 1024)
 
 def headers_too_large() -> CallRefused:
     limit = HEADER_BYTES.describe("bytes")
-    return CallRefused(f"The reply's headers are larger than {limit}.", maybe_received=True)
+    message = f"The reply's headers are larger than {limit}, or one is over 100 KB."
+    return CallRefused(message, maybe_received=True)
 
 
 def too_large() -> CallRefused:
@@ -63,6 +64,7 @@ class Receiver:
         return Reply(status, headers, bytes(self._body), url, cookies)
 
     def release(self) -> None:
+        self._head.clear()
         self._body.clear()
         if self._room:
             self._room.release()

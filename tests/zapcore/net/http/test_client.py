@@ -1,4 +1,5 @@
 import gzip
+import os
 import socket
 import time
 import zlib
@@ -293,15 +294,50 @@ def test_loosely_written_headers_are_read(serve):
     assert (headers["a"], headers["b"]) == ("one two", "b")
 
 
-@pytest.mark.parametrize(("method", "sends"), [("POST", 1), ("DELETE", 1), ("GET", 2)])
-def test_only_a_read_is_sent_again_when_a_reused_connection_dies(serve, method, sends):
+@pytest.mark.parametrize(
+    ("method", "repeatable", "sends"),
+    [("POST", True, 1), ("DELETE", True, 1), ("GET", False, 1), ("GET", True, 2)],
+)
+def test_only_a_read_is_sent_again_when_a_reused_connection_dies(serve, method, repeatable, sends):
     server = serve(OK, lambda sock: sock.shutdown(socket.SHUT_RDWR), OK, keep_open=True)
     call(server.url)
     try:
-        assert (call(server.url, method).body, sends) == (b"hello", 2)
+        assert (call(server.url, method, repeatable=repeatable).body, sends) == (b"hello", 2)
     except CallFailed as error:
         assert (error.maybe_received, sends) == (True, 1)
     assert len(server.requests) == 1 + sends
+
+
+def test_a_read_that_cannot_be_sent_again_is_not_said_to_have_been_redirected(serve):
+    def go_away(sock):
+        server.server.close()
+        sock.shutdown(socket.SHUT_RDWR)
+
+    server = serve(OK, go_away, keep_open=True)
+    call(server.url)
+    with pytest.raises(CallFailed, match="closed the connection without a reply"):
+        call(server.url)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_another_process_inherits_no_connection(serve):
+    server = serve(OK, keep_open=True)
+    call(server.url)
+    key = PoolKey(origin_of(server.url), None)
+    assert not os.get_inheritable(pool._idle[key][0]._fd)
+    if not (child := os.fork()):
+        os._exit(pool.take(key, is_read=True, now=time.monotonic()).is_open)
+    assert os.waitpid(child, 0)[1] == 0
+    assert (call(server.url, "POST").body, len(server.sockets)) == (b"hello", 1)
+
+
+def test_a_deadline_that_fires_in_a_callback_closes_the_connection_unused(serve):
+    server = serve(OK, keep_open=True)
+    call(server.url)
+    with pytest.raises(CallFailed, match="Nothing was sent"):
+        call(server.url, seconds=0.05, before_sending=gevent.event.Event().wait)
+    eventually(lambda: server.sockets[0].closed)
+    assert len(server.requests) == 1
 
 
 def test_a_call_can_wait_or_stop_once_it_is_connected(serve):

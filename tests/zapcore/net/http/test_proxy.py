@@ -56,7 +56,7 @@ def test_a_name_that_cannot_be_looked_up_must_look_public(host):
 
 def test_https_is_tunnelled_and_still_verified(proxied, serve, tmp_path):
     pem, context = localhost_certificate(tmp_path)
-    server = serve(OK, ssl_context=context)
+    server = serve(OK, OK.replace(b"200", b"407"), ssl_context=context)
 
     def tunnel(near):
         def pump(source, sink):
@@ -76,6 +76,7 @@ def test_https_is_tunnelled_and_still_verified(proxied, serve, tmp_path):
         proxy.requests[0].startswith(b"CONNECT localhost:") and b"s3cret" not in proxy.requests[0]
     )
     assert b"Proxy-" not in server.requests[0]
+    assert call(url, ca_cert=pem).status == 407  # the app's own answer, so it was sent
     with pytest.raises(CallFailed, match="not trusted"):
         call(url)
 
