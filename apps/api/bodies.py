@@ -1,37 +1,19 @@
 """Reading requests' bodies and writing replies', with the JSON rules of the rest of the engine."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, cast
+from typing import Any
 
-from django.http import HttpRequest
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
-from apps.accounts.actors import Actor
 from zapcore.formats import jsonio
 from zapcore.net.redaction_mark import MARK
-from zapcore.runtime.db import release_connection
-from zapcore.runtime.limits import MB, Limit
-from zapcore.runtime.uploads import Upload
-
-API_BYTES = Limit("ZAPCORE_MAX_API_BYTES", 10 * MB)
-_UPLOAD = "zapcore.upload"
+from zapcore.runtime.uploads import API_BYTES, read_upload
 
 
 def read_body(request: Request) -> bytes:
-    """Its memory is claimed until `release_body`."""
-    release_connection()  # the sender may be slow
-    account_id = cast(Actor, request.auth).account_id
-    upload = request.META[_UPLOAD] = Upload(request.META, API_BYTES, lambda: account_id)
-    body = upload.read()
-    upload.await_turn_to_parse(len(body))
-    return body
-
-
-def release_body(request: HttpRequest) -> None:
-    if upload := request.META.pop(_UPLOAD, None):
-        upload.close()
+    return read_upload(request.META, API_BYTES)
 
 
 class JsonRenderer(BaseRenderer):

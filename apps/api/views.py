@@ -5,7 +5,6 @@ from itertools import islice
 from typing import Any, NoReturn, cast
 
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
@@ -14,7 +13,7 @@ from rest_framework.views import APIView
 from apps.accounts.actors import Actor
 from apps.accounts.models import Role
 from apps.accounts.throttle import check_api_rate
-from apps.api.bodies import read_body, release_body
+from apps.api.bodies import read_body
 from apps.api.paging import Page, newest_first
 from apps.api.schema import generate_schema
 from apps.api.viewers import mask_response, unmask_request
@@ -35,12 +34,6 @@ class ApiView(APIView):
     @property
     def actor(self) -> Actor:
         return cast(Actor, self.request.auth)
-
-    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        try:
-            return super().dispatch(request, *args, **kwargs)
-        finally:
-            release_body(request)
 
     def check_throttles(self, request: Request) -> None:
         check_api_rate(self.actor.account_id)

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-import gevent
 from django.db import transaction
 from django.utils import timezone
 from gevent.pool import Pool
@@ -30,6 +29,7 @@ from apps.zaps.plans import plan_if_valid
 from apps.zaps.services import zaps_using
 from zapcore.errors import Conflict, NotFound, Refusal
 from zapcore.outcomes import Interrupted, Reconnect
+from zapcore.runtime.background import background
 from zapcore.runtime.db import borrowed_connection, release_connection
 
 logger = logging.getLogger(__name__)
@@ -139,7 +139,7 @@ def disconnect(*, actor: Actor, connection_id: UUID) -> bool:
 def finish_disconnects(*, actor: Actor, connection_ids: list[UUID]) -> bool:
     """False if the time is up. The work goes on, and a sweep takes it over if we die."""
     release_connection()
-    work = gevent.spawn(
+    work = background.spawn(
         Pool(_CONNECTIONS_AT_ONCE).map, partial(_finish_disconnecting, actor), connection_ids
     )
     work.join(DISCONNECT_WAIT_SECONDS)

@@ -30,7 +30,11 @@ class Store:
         self._unconfirmed: dict[str, object] | None = None
         self._lock = Semaphore()
 
-    def keep_storing(self) -> None:
+    def start(self) -> None:
+        self._writer = uuid4()  # the forks of one parent must not pass for each other
+        gevent.spawn(self._keep_storing)
+
+    def _keep_storing(self) -> None:
         while True:
             gevent.sleep(STORE_SECONDS)
             self.store()
@@ -98,4 +102,4 @@ store_metrics = _store.store
 
 def keep_storing_metrics() -> None:
     """Call it once in a process that lives on, and `store_metrics` before it exits."""
-    gevent.spawn(_store.keep_storing)
+    _store.start()

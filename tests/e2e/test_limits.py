@@ -41,8 +41,9 @@ JSON = {"Content-Type": "application/json"}
 
 
 def servers(stack):
+    """Those that live on. Heavy web processes come and go."""
     [web], [worker] = stack.children("web"), stack.children("worker")
-    return [*web.children(), worker]
+    return [web, min(web.children(), key=psutil.Process.create_time), worker]
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +52,7 @@ def capped_stack(tmp_path_factory):
     stack = Stack(tmp_path_factory.mktemp("limits"), env=env)
     try:
         stack.start("--workers=1", "--web-workers=1")
-        for process in servers(stack):
+        for process in servers(stack):  # their forks inherit it
             process.rlimit(psutil.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
         yield stack
     finally:
@@ -64,7 +65,8 @@ def client(capped_stack):
     processes, seen = servers(capped_stack), len(capped_stack.output())
 
     def cpu():
-        return sum(sum(process.cpu_times()[:2]) for process in processes)
+        family = {*processes, *processes[0].children()}
+        return sum(sum(process.cpu_times()[:4]) for process in family)
 
     before = cpu()
     yield capped_stack.first_account()

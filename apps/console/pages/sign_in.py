@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import gevent
 from django import forms
 from django.conf import settings
 from django.contrib import auth
@@ -16,6 +15,7 @@ from apps.accounts.throttle import RateLimited, check_reset_rate, check_sign_in_
 from apps.console.forms import show_refusal
 from apps.console.views import ConsoleView, OpenView
 from zapcore.errors import Invalid
+from zapcore.runtime.background import background
 from zapcore.runtime.db import borrowed_connection
 
 
@@ -121,7 +121,7 @@ class Forgot(OpenView):
             return self.get(request)
         check_reset_rate(email)
         # Apart from the request, whose duration would tell whether the address is known.
-        gevent.spawn(_mail_reset_link, email)
+        background.spawn(_mail_reset_link, email)
         return self.done("If that address is a user's, a link is on its way.", "sign_in")
 
 

@@ -1,9 +1,11 @@
 """What a hook's sender is told."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
+from http.client import responses
 from typing import Any, NamedTuple
+from wsgiref.types import StartResponse
 
 from apps.accounts.throttle import RateLimited
 from apps.integrations.manifest.triggers import FixedReply
@@ -11,10 +13,8 @@ from apps.runs.admission import Admission
 from zapcore.errors import Invalid, NotFound, Refusal, TooLarge, Unavailable
 from zapcore.formats import jsonio
 from zapcore.formats.signatures import BadSignature
-from zapcore.runtime.uploads import Late
 
 _STATUSES: dict[type[Refusal], int] = {
-    Late: 408,
     Invalid: 400,
     BadSignature: 401,
     NotFound: 404,
@@ -49,6 +49,10 @@ class Answer(NamedTuple):
     body: bytes
 
 
+# An answer that has to be waited for, which is done once the request's data has been let go.
+type Awaited = Callable[[], Answer]
+
+
 class Refused(Refusal):
     """A refusal that only HTTP has a word for."""
 
@@ -56,6 +60,15 @@ class Refused(Refusal):
         super().__init__(message)
         self.status = status
         self.headers = headers
+
+
+def start(answer: Answer, start_response: StartResponse) -> bytes:
+    """Gives the body that is to follow."""
+    status, headers, body = answer
+    start_response(
+        f"{status} {responses.get(status, '')}", [*headers, ("Content-Length", str(len(body)))]
+    )
+    return body
 
 
 def as_json(status: int, value: Any) -> Answer:
@@ -73,7 +86,7 @@ def fixed(reply: FixedReply) -> Answer:
     return written(reply.status, dict(_JSON) | reply.headers, jsonio.dumps(reply.json))
 
 
-def problem(refusal: Refusal) -> Answer:
+def problem(refusal: Refusal, **members: Any) -> Answer:
     headers: tuple[tuple[str, str], ...] = ()
     if isinstance(refusal, Refused):
         status, headers = refusal.status, refusal.headers
@@ -88,6 +101,7 @@ def problem(refusal: Refusal) -> Answer:
         "title": HTTPStatus(status).phrase,
         "status": status,
         "detail": str(refusal),
+        **members,
     }
     return Answer(
         status, (("Content-Type", "application/problem+json"), *headers), jsonio.dumps(body)

@@ -1,7 +1,7 @@
 """The `webhook` `catch` trigger: how one Zap checks, reads and answers its requests."""
 
+from functools import partial
 from typing import Any
-from uuid import UUID
 
 import msgspec
 
@@ -17,10 +17,12 @@ from zapcore.formats.contents import current_files
 from zapcore.formats.files import NewFiles
 from zapcore.formats.signatures import SCHEMES, BadSignature, Scheme, signing_key
 from zapcore.formats.times import parse_duration
+from zapcore.lanes import require_heavy_lane
 from zapcore.mappings import compile_template
 
 # The specification of Standard Webhooks makes this the idempotency key.
 _DEFAULT_KEYS = {"standard-webhooks": "{{request.headers['webhook-id']}}"}
+_LIGHT_KEYS = 10
 
 
 class Catch:
@@ -62,17 +64,20 @@ class Catch:
             incoming, request, triggers, keys, files, reads_raw=self._reads_raw
         )
 
-    def answer(self, admission: Admission, *, paused: bool) -> answers.Answer:
-        status = 200
-        if self._responds and len(admission.run_ids) == 1:
-            if not paused and (reply := self._await_reply(admission.run_ids[0])):
-                return reply
-            status = 202
-        return self._reply or answers.admitted(status, admission)
+    def answer(self, admission: Admission, *, paused: bool) -> answers.Answer | answers.Awaited:
+        if not (self._responds and len(admission.run_ids) == 1):
+            return self._acknowledge(200, admission)
+        if paused:
+            return self._acknowledge(202, admission)
+        return partial(self._await_reply, admission)
 
-    def _await_reply(self, run_id: UUID) -> answers.Answer | None:
-        reply = await_reply(run_id=run_id, timeout=self._reply_timeout)
-        return answers.written(reply.status, reply.headers, reply.body) if reply else None
+    def _await_reply(self, admission: Admission) -> answers.Answer:
+        if reply := await_reply(run_id=admission.run_ids[0], timeout=self._reply_timeout):
+            return answers.written(reply.status, reply.headers, reply.body)
+        return self._acknowledge(202, admission)
+
+    def _acknowledge(self, status: int, admission: Admission) -> answers.Answer:
+        return self._reply or answers.admitted(status, admission)
 
 
 class _DedupeKey:
@@ -84,6 +89,8 @@ class _DedupeKey:
         self._blank = events.key_text(self._template, {}, whole=False)
 
     def of_each(self, triggers: list[Any], request: dict[str, Any]) -> list[str | None]:
+        if len(triggers) > _LIGHT_KEYS:  # each may take all the work that the fast lane allows
+            require_heavy_lane()
         texts = (
             events.key_text(self._template, {"trigger": trigger, "request": request})
             for trigger in triggers

@@ -15,6 +15,7 @@ from zapcore.formats import jsonio
 from zapcore.formats.bodies import Payload, parse_body, parse_form, text_or_file
 from zapcore.formats.files import File
 from zapcore.formats.signatures import BadSignature, Scheme, verify
+from zapcore.lanes import require_heavy_lane, require_lane_for
 from zapcore.mappings import MISSING, MappingError, Template
 from zapcore.runtime.limits import HOOK_BYTES, ITEMS, RUN_BYTES
 
@@ -23,6 +24,7 @@ _CREDENTIAL = re.compile(
     r"|(?<!idempotency)(?<!idempotency-)(?:token|key$)"
 )
 _SIGNATURE = re.compile(r"signature|hmac|-mac$|-sig$")
+_LIGHT_ELEMENTS = 100
 
 
 def check_signature(scheme: Scheme, key: bytes, incoming: Incoming) -> None:
@@ -89,6 +91,8 @@ def _readable(value: str) -> str:
 def check_count(count: int) -> None:
     if count > ITEMS:
         raise TooLarge(f"The hook has {count:,} elements, past {ITEMS.describe('elements')}.")
+    if count > _LIGHT_ELEMENTS:
+        require_heavy_lane()
 
 
 def make_events(
@@ -101,6 +105,7 @@ def make_events(
     reads_raw: bool,
 ) -> list[Event]:
     if reads_raw:
+        require_lane_for(len(triggers) * len(incoming.body))
         raw = _raw(incoming, copies=len(triggers))
         request, files = request | {"raw": raw.value}, files + raw.files
     if len(triggers) > 1 and len(triggers) * len(jsonio.dumps(request)) > RUN_BYTES:

@@ -9,12 +9,19 @@ from django.conf import settings
 
 from apps.triggers.hooks.answers import Refused
 from zapcore.errors import TooLarge
+from zapcore.formats.bodies import media_type
 from zapcore.formats.signatures import Delivery
+from zapcore.lanes import require_heavy_lane
 from zapcore.runtime.limits import HOOK_BYTES
 from zapcore.runtime.memory import FREE_BYTES
-from zapcore.runtime.uploads import Upload
+from zapcore.runtime.uploads import read_upload
 
+COUNTED = "zapcore.counted"  # in the environment, for a second try in the heavy lane
 _GZIP_MEMBERS = 16  # senders write one
+# What is parsed in about a millisecond: so many bytes of any kind, or so many values of JSON.
+_LIGHT_BYTES = 4 * 1024
+_LIGHT_VALUES = 4000
+_LIGHT_HEADER_BYTES = 16 * 1024
 
 
 @dataclass(slots=True)
@@ -23,22 +30,29 @@ class Incoming(Delivery):
 
     query: str
     sent: bytes  # the body as it travelled
-    upload: Upload | None = None
     counted: bool = False  # against the plan's hook rate, which a second try must not be
 
 
-def read_request(environ: WSGIEnvironment, upload: Upload) -> Incoming:
+def read_request(environ: WSGIEnvironment) -> Incoming:
     headers = {name: value for key, value in environ.items() if (name := _header_name(key))}
     query = environ.get("QUERY_STRING", "")
     url = settings.ZAPCORE_URL + environ["PATH_INFO"] + (f"?{query}" if query else "")
-    if "content-encoding" in headers and _is_gzip(headers["content-encoding"].lower()):
-        sent = upload.read(inflates=True)
-        body = _inflate(sent, upload) if sent else sent
-        upload.await_turn_to_parse(len(sent) + len(body))
-    else:
-        sent = body = upload.read()
-        upload.await_turn_to_parse(len(body))
-    return Incoming(environ["REQUEST_METHOD"], url, headers, body, query, sent, upload)
+    is_gzip = "content-encoding" in headers and _is_gzip(headers["content-encoding"].lower())
+    sent = read_upload(environ, HOOK_BYTES)
+    body = _inflate(sent) if is_gzip and sent else sent
+    if (
+        len(query) > _LIGHT_BYTES
+        or sum(map(len, headers.values())) > _LIGHT_HEADER_BYTES
+        or (len(body) > _LIGHT_BYTES and _is_slow_to_parse(body, headers.get("content-type", "")))
+    ):
+        require_heavy_lane()
+    counted = environ.get(COUNTED, False)
+    return Incoming(environ["REQUEST_METHOD"], url, headers, body, query, sent, counted)
+
+
+def _is_slow_to_parse(body: bytes, content_type: str) -> bool:
+    values = sum(map(body.count, (b",", b"[", b"{")))
+    return values > _LIGHT_VALUES or media_type(content_type).kind in ("form", "multipart", "xml")
 
 
 @lru_cache(maxsize=1024)
@@ -57,10 +71,10 @@ def _is_gzip(encoding: str) -> bool:
     return True
 
 
-def _inflate(sent: bytes, upload: Upload) -> bytes:
+def _inflate(sent: bytes) -> bytes:
     body = _gunzip(sent, FREE_BYTES)
     if len(body) > FREE_BYTES:
-        upload.make_room(len(sent) + HOOK_BYTES)
+        require_heavy_lane()
         body = _gunzip(sent, HOOK_BYTES)
     if len(body) > HOOK_BYTES:
         raise TooLarge(f"The body inflates past {HOOK_BYTES.describe('bytes')}.")

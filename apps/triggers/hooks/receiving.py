@@ -1,6 +1,6 @@
 """A request to one Zap's hook URL."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from uuid import UUID
 
 from gevent.pool import Pool
@@ -8,27 +8,28 @@ from gevent.pool import Pool
 from apps.accounts.throttle import RateLimited, check_hook_rate
 from apps.runs.admission import Admission, Arrival, Event, StaleZap, admit
 from apps.triggers.hooks import answers, volume
-from apps.triggers.hooks.answers import Answer, Refused
+from apps.triggers.hooks.answers import Answer, Awaited, Refused
 from apps.triggers.hooks.catch import Catch
 from apps.triggers.hooks.events import payload_of
 from apps.triggers.hooks.instant import Listener, Reading
 from apps.triggers.hooks.reading import Incoming
 from apps.triggers.hooks.samples import keep_samples
-from apps.triggers.hooks.targets import Target, confirm, forget, get_target, no_such_hook
+from apps.triggers.hooks.targets import Target, are_light, confirm, forget, get_target, no_such_hook
 from apps.triggers.polling import poll_soon
 from apps.triggers.subscriptions.records import ITEM_KEY_SECONDS
 from apps.zaps.models import ON, Status
 from zapcore.errors import NotFound, Refusal, Unavailable
+from zapcore.lanes import current_lane, require_heavy_lane
 from zapcore.runtime.db import borrowed_connection
 
 _TRIES = 5
 _ZAPS_AT_ONCE = 100
+_LIGHT_ZAPS = 20
 _NOTHING = Admission([], 0)
 _DRAFT = "This Zap is a draft, so nothing was run. The request was kept as a sample."
-# Long enough for a backup poll to come round, also after a pause.
 
 
-def receive(zap_id: str, token: str, incoming: Incoming) -> Answer:
+def receive(zap_id: str, token: str, incoming: Incoming) -> Answer | Awaited:
     return with_fresh_target(zap_id, lambda target: _receive(target, token, incoming))
 
 
@@ -49,7 +50,7 @@ def with_fresh_target[Result](zap_id: str, handle: Callable[[Target], Result]) -
     raise Unavailable("The Zap is being changed. Send the event again.")
 
 
-def hand_out(deliveries: Iterable[tuple[UUID, Callable[[Target], None]]]) -> None:
+def hand_out(deliveries: list[tuple[UUID, Callable[[Target], None]]]) -> None:
     """To many Zaps at once, so that they share commits. A fault is raised once all have tried.
 
     The app then sends the events again, and the Zaps that have them drop them.
@@ -65,6 +66,11 @@ def hand_out(deliveries: Iterable[tuple[UUID, Callable[[Target], None]]]) -> Non
             return fault
         return None
 
+    # Beforehand, since the request cannot start again once one Zap has its events.
+    if current_lane.get() == "fast" and (
+        len(deliveries) > _LIGHT_ZAPS or not are_light([str(zap_id) for zap_id, _ in deliveries])
+    ):
+        require_heavy_lane()
     if faults := list(filter(None, Pool(_ZAPS_AT_ONCE).map(hand_over, deliveries))):
         raise min(faults, key=_is_final)
 
@@ -74,7 +80,7 @@ def _is_final(fault: Exception) -> bool:
     return isinstance(fault, Refusal) and not isinstance(fault, Unavailable)
 
 
-def _receive(target: Target, token: str, incoming: Incoming) -> Answer:
+def _receive(target: Target, token: str, incoming: Incoming) -> Answer | Awaited:
     owned = target.owns(token)
     if owned and target.catch:
         return _catch(target, target.catch, incoming)
@@ -82,34 +88,26 @@ def _receive(target: Target, token: str, incoming: Incoming) -> Answer:
     if listeners:
         return _hear(target, max(listeners, key=lambda each: each.is_live), incoming)
     if owned and target.status == Status.DRAFT:  # such as the token that an app asks to be shown
-        _count(target, incoming)
+        count_request(target.account_id, incoming)
         return _sample(target, [Event(payload_of(incoming).value)])
     if (owned or token) and target.status not in ON and not target.catch:
         raise _turned_off()
     raise no_such_hook()
 
 
-def _catch(target: Target, catch: Catch, incoming: Incoming) -> Answer:
+def _catch(target: Target, catch: Catch, incoming: Incoming) -> Answer | Awaited:
     if target.status == Status.OFF:
         raise _turned_off()
     if incoming.method == "HEAD":  # senders check a URL in this way
         confirm(target)
         return answers.as_json(200, {})
     catch.check_signature(incoming)
-    _count(target, incoming)
-    taken = _take(target, catch, incoming)
-    if isinstance(taken, Answer):
-        return taken
-    if incoming.upload:
-        incoming.upload.end_turn()
-    return catch.answer(taken, paused=target.status == Status.PAUSED)
-
-
-def _take(target: Target, catch: Catch, incoming: Incoming) -> Admission | Answer:
+    count_request(target.account_id, incoming)
     events = catch.events_in(incoming)
     if target.status == Status.DRAFT:
         return _sample(target, events)
-    return _admit(target, events, catch.dedupe_window)
+    admission = _admit(target, events, catch.dedupe_window)
+    return catch.answer(admission, paused=target.status == Status.PAUSED)
 
 
 def _sample(target: Target, events: list[Event]) -> Answer:
@@ -126,7 +124,7 @@ def _hear(target: Target, listener: Listener, incoming: Incoming) -> Answer:
         return handshake
     if not listener.is_live:
         raise Refused(503, "The Zap is being turned on or changed. Send the event again.")
-    _count(target, incoming)
+    count_request(target.account_id, incoming)
     admission = deliver(target, listener, reading)
     volume.count_delivery(listener.app)
     return reading.reply() or answers.admitted(200, admission)
@@ -158,10 +156,10 @@ def _admit(target: Target, events: list[Event], dedupe_window: float) -> Admissi
     )
 
 
-def _count(target: Target, incoming: Incoming) -> None:
+def count_request(account_id: int, incoming: Incoming) -> None:
     """After the signature is checked, so that strangers cannot spend the account's allowance."""
     if not incoming.counted:
-        check_hook_rate(target.account_id)
+        check_hook_rate(account_id)
         incoming.counted = True
 
 

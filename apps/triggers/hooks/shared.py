@@ -3,7 +3,6 @@
 from functools import partial
 from uuid import UUID
 
-from apps.accounts.throttle import check_hook_rate
 from apps.connections.models import Status
 from apps.connections.vault.keyring import open_keyring
 from apps.integrations.operator import app_values
@@ -12,7 +11,7 @@ from apps.integrations.runtime.hooks import delivery_of
 from apps.triggers.hooks import answers, volume
 from apps.triggers.hooks.instant import Reading
 from apps.triggers.hooks.reading import Incoming
-from apps.triggers.hooks.receiving import deliver, hand_out
+from apps.triggers.hooks.receiving import count_request, deliver, hand_out
 from apps.triggers.hooks.targets import Target, confirm, no_such_hook
 from apps.triggers.models import Subscription
 from apps.triggers.subscriptions.records import open_placement
@@ -47,7 +46,7 @@ def receive_shared(hook_id: str, incoming: Incoming) -> answers.Answer:
         return handshake
     if is_starting:
         raise Unavailable(_CHANGING)
-    check_hook_rate(subscriptions[0].account_id)
+    count_request(subscriptions[0].account_id, incoming)
     fan_out(subscriptions, reading)
     volume.count_delivery(subscriptions[0].app)
     return reading.reply() or answers.as_json(200, {})
@@ -77,7 +76,7 @@ def _verified(
 
 def fan_out(subscriptions: list[Subscription], reading: Reading) -> None:
     hooks = {each.zap_id: each.shared_id for each in subscriptions}
-    hand_out((zap_id, partial(_deliver, hook_id, reading)) for zap_id, hook_id in hooks.items())
+    hand_out([(zap_id, partial(_deliver, hook_id, reading)) for zap_id, hook_id in hooks.items()])
 
 
 def _deliver(hook_id: UUID | None, reading: Reading, target: Target) -> None:

@@ -9,11 +9,15 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from hmac import compare_digest
 from math import inf
+from typing import NamedTuple
 from uuid import UUID
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
+from django.db.models import BinaryField
+from django.db.models.functions import Substr
 from gevent.lock import Semaphore
 
+from apps.integrations.library import app_keys
 from apps.integrations.manifest import App
 from apps.integrations.partners.published import Published
 from apps.integrations.registry import get_app
@@ -26,11 +30,15 @@ from apps.zaps.models import Status, Zap
 from apps.zaps.plans import OutdatedVersion, plan_of
 from apps.zaps.services import trigger_secret
 from zapcore.errors import NotFound, Unavailable
+from zapcore.lanes import require_heavy_lane
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.db import borrowed_connection
 from zapcore.runtime.limits import Limit
 
 CACHED_HOOKS = Limit("ZAPCORE_CACHED_HOOKS", 10_000)
+# A Zap within these is compiled in a few milliseconds.
+_LIGHT_DEFINITION_BYTES = 32 * 1024
+_LIGHT_MAPPINGS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,14 +60,38 @@ class Target:
         )
 
 
+class _Outline(NamedTuple):
+    """What is known without compiling the Zap. It decides only where a request is handled."""
+
+    account_id: int
+    tokens: list[str]
+    is_light: bool
+
+
 _targets: LRUCache[str, Target] = LRUCache(maxsize=CACHED_HOOKS)
+_outlines: TTLCache[str, _Outline] = TTLCache(maxsize=CACHED_HOOKS, ttl=10)
 
 
 def get_target(zap_id: str) -> Target:
     target = _targets.get(zap_id)
     if target is None or ((app := target.partner_app) and app is not get_app(app.key)):
+        if (outline := _outlines.get(zap_id)) and not outline.is_light:
+            require_heavy_lane()
         return _reads.submit(zap_id).target()
     return target
+
+
+def owner_of(zap_id: str, token: str) -> int | None:
+    """The Zap's account, if the token is one of the Zap's."""
+    outline = _outlines.get(zap_id) or _reads.submit(zap_id).outline
+    return outline.account_id if any(compare_digest(token, own) for own in outline.tokens) else None
+
+
+def are_light(zap_ids: list[str]) -> bool:
+    unknown = [zap_id for zap_id in zap_ids if zap_id not in _targets]
+    for read in [_reads.post(zap_id) for zap_id in unknown if zap_id not in _outlines]:
+        read.wait()
+    return all(outline.is_light for zap_id in unknown if (outline := _outlines.get(zap_id)))
 
 
 def forget(zap_id: str) -> None:
@@ -89,10 +121,13 @@ class _Rows:
     zap: Zap
     addresses: dict[str, float]
     subscriptions: list[Subscription]
+    outline: _Outline
     _built: Target | None = None
     _building: Semaphore = field(default_factory=Semaphore)
 
     def target(self) -> Target:
+        if not self.outline.is_light:
+            require_heavy_lane()
         with self._building, borrowed_connection():
             if self._built is None:
                 self._built = _target_of(self.zap, self.addresses, self.subscriptions)
@@ -105,10 +140,31 @@ def _read_rows(zap_ids: list[str]) -> list[_Rows | NotFound]:
     with borrowed_connection():
         # The rows are read first, so whatever changes after them also outdates their revisions.
         live = Zap.objects.filter(pk__in=set(zap_ids)).exclude(status=Status.DELETED)
-        zaps = list(live.select_related("version").defer("version__source"))
+        live = live.select_related("version").defer("version__source", "version__definition")
+        start = Substr(
+            "version__definition", 1, _LIGHT_DEFINITION_BYTES + 1, output_field=BinaryField()
+        )
+        zaps = list(live.annotate(start=start))
         addresses, subscriptions = _addresses_of(zaps), _subscriptions_of(zaps)
-    found = {str(zap.pk): _Rows(zap, addresses[zap.pk], subscriptions[zap.pk]) for zap in zaps}
+    found = {
+        str(zap.pk): _rows_of(zap, zap.start, addresses[zap.pk], subscriptions[zap.pk])
+        for zap in zaps
+    }
     return [found.get(zap_id) or no_such_hook() for zap_id in zap_ids]
+
+
+def _rows_of(
+    zap: Zap, start: bytes, addresses: dict[str, float], subscriptions: list[Subscription]
+) -> _Rows:
+    """The rest of a long definition is read when it is compiled."""
+    if is_whole := len(start) <= _LIGHT_DEFINITION_BYTES:
+        zap.version.definition = start
+    # What a partner's manifest does with a delivery can cost anything.
+    is_light = is_whole and start.count(b"{{") <= _LIGHT_MAPPINGS and zap.trigger_app in app_keys()
+    tokens = [token for token, ends_at in (addresses or {"": inf}).items() if time.time() < ends_at]
+    tokens += [each.id.hex for each in subscriptions]
+    outline = _outlines[str(zap.pk)] = _Outline(zap.account_id, tokens, is_light)
+    return _Rows(zap, addresses, subscriptions, outline)
 
 
 def _target_of(zap: Zap, addresses: dict[str, float], subscriptions: list[Subscription]) -> Target:

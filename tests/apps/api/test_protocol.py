@@ -11,11 +11,11 @@ from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.validation import validate_schema
 
 from apps.accounts.notifications import notify
-from apps.api.bodies import API_BYTES
 from apps.api.schema import generate_schema
 from apps.zaps.models import Zap
 from tests.factories import ZapFactory
 from tests.support.api_client import PREFIX, check_against_schema
+from zapcore.runtime.uploads import API_BYTES
 
 
 def operations():

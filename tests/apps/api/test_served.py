@@ -4,8 +4,8 @@ import json
 
 import requests
 
-from apps.api.bodies import API_BYTES
 from apps.commands.first_start import EXAMPLE, SAMPLE
+from zapcore.runtime.uploads import API_BYTES
 
 
 def test_a_chunked_body_is_read_and_bounded(stack):

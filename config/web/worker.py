@@ -1,0 +1,53 @@
+"""gunicorn's gevent worker, which serves either the port or a fast worker."""
+
+import socket
+from typing import Any
+
+import gevent
+from gunicorn.workers.ggevent import GeventWorker
+
+
+class Worker(GeventWorker):  # type: ignore[misc]
+    order: socket.socket | None  # of a heavy worker: where its requests come from
+
+    def run(self) -> None:
+        self._waits: dict[Any, gevent.Timeout] = {}
+        if self.order:
+            self._serve_a_fast_worker(self.order)
+        else:
+            super().run()
+
+    def _serve_a_fast_worker(self, control: socket.socket) -> None:
+        from config.web import heavy
+
+        for listener in self.sockets:
+            listener.close()
+        serving = gevent.spawn(heavy.serve, control)
+        while not serving.ready():
+            self.notify()
+            if not self.alive:
+                control.shutdown(socket.SHUT_WR)  # asks to be sent no more
+            serving.join(1)
+
+    def handle(self, *connection: object) -> None:
+        try:
+            super().handle(*connection)
+        finally:
+            self._waits.pop(gevent.getcurrent(), None)
+
+    def timeout_ctx(self) -> gevent.Timeout:
+        """gunicorn wraps this around each wait for a request."""
+        timeout = self._waits[gevent.getcurrent()] = gevent.Timeout(self.cfg.keepalive, False)
+        return timeout
+
+    def notify(self) -> None:
+        super().notify()
+        if not self.alive:
+            gevent.get_hub().loop.run_callback(self._close_idle_connections)
+
+    def _close_idle_connections(self) -> None:
+        """Else a stop would wait for their clients to leave."""
+        for greenlet in list(self._waits):
+            timeout = self._waits.get(greenlet)
+            if timeout is not None and timeout.pending:
+                greenlet.throw(timeout)
