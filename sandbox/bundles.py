@@ -28,6 +28,8 @@ class Bundle:
 
     __slots__ = ("digest", "files", "preload")
 
+    language = "python"
+
     def __init__(self, files: Mapping[str, str], preload: Iterable[str] = ()) -> None:
         sources = {
             path: files[path].removeprefix("\ufeff") for path in sorted(files) if path[-3:] == ".py"

@@ -126,12 +126,8 @@ class Parent:
         return obstacle
 
     def _spawn(self, theirs: _socket.socket) -> None:
-        if wrapper := shlex.split(os.environ.get(WRAPPER_SETTING, "")):
-            if not (program := shutil.which(wrapper[0])):
-                raise ValueError(f"{wrapper[0]} was not found")
-            wrapper[0] = os.path.abspath(program)
         self.process = subprocess.Popen(
-            [*wrapper, sys.executable, "-I", "-c", _LAUNCH, str(limits.MEMORY_MB * MB)],
+            wrapped([sys.executable, "-I", "-c", _LAUNCH, str(limits.MEMORY_MB * MB)]),
             stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             env={},
@@ -167,6 +163,15 @@ class Parent:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
+
+
+def wrapped(command: list[str]) -> list[str]:
+    """The command that starts a runtime's process inside the operator's stronger isolation."""
+    if wrapper := shlex.split(os.environ.get(WRAPPER_SETTING, "")):
+        if not (program := shutil.which(wrapper[0])):
+            raise ValueError(f"{wrapper[0]} was not found")
+        wrapper[0] = os.path.abspath(program)
+    return [*wrapper, *command]
 
 
 def _refusal(reason: str) -> Fail:

@@ -15,7 +15,6 @@ from apps.api.views import ApiView
 from apps.connections.choices import list_choices
 from apps.integrations.access import fields_of
 from apps.integrations.manifest import Action, App, Field, Trigger, manifest_schema
-from apps.integrations.partners.published import Published
 from apps.integrations.registry import visible_app, visible_apps
 from zapcore.runtime.timeslice import politely
 
@@ -133,7 +132,7 @@ def _present(app: App) -> dict[str, Any]:
         "key": app.key,
         "name": app.name,
         "description": app.description,
-        "version": app.number if isinstance(app, Published) else None,
+        "version": app.version,
         "needs_connection": bool(app.connection and app.connection.required),
         "auth": [
             {

@@ -7,7 +7,6 @@ from apps.accounts.models import Role
 from apps.connections.lookup import find_connection
 from apps.connections.outbound.invoke import open_caller
 from apps.integrations.partners.listings import listing_of
-from apps.integrations.partners.published import Published
 from apps.integrations.registry import visible_app
 from apps.integrations.runtime.connections import load_choices
 from zapcore.errors import Invalid, NotFound, Problem, Refusal, Unavailable
@@ -22,7 +21,7 @@ def list_choices(
     """Each choice's value and label. `input` has the inputs chosen so far."""
     actor.require(Role.EDITOR)
     app = visible_app(account_id=actor.account_id, key=key)
-    if isinstance(app, Published) and name not in app.choices:
+    if app.version and name not in app.choices:
         listing = listing_of(key)  # a version that was rolled back may have offered them
         app = listing.version(listing.offered)
     if name not in app.choices:

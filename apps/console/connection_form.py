@@ -11,7 +11,7 @@ from apps.integrations.access import auth_of, fields_of, fields_to_reenter, gove
 from apps.integrations.manifest import App, Field
 from apps.integrations.operator import setting
 from apps.integrations.partners.destinations import destinations_of
-from apps.integrations.partners.published import VERSION_FIELD, Published
+from apps.integrations.partners.published import VERSION_FIELD
 
 _PREFIX = "fields."  # as in the problems that the services report
 _CLIENT = ("client_id", "client_secret")
@@ -36,7 +36,7 @@ class CredentialsForm(forms.Form):
         kind = kind or (held["auth"] if held.get("auth") in kinds else next(iter(kinds)))
         self.app, self.kind, self.kinds, self.moving = app, kind, list(kinds.items()), moving
         self._stored = stored
-        self.newer_version = app.number if isinstance(app, Published) and shown is not app else None
+        self.newer_version = None if shown is app else app.version
         self.new_destinations = sorted(destinations_of(shown, kind) - destinations_of(entrusted))
         self.auth = auth_of(shown, {"auth": kind})
         self._declared = fields_of(shown, {"auth": kind})
@@ -48,8 +48,8 @@ class CredentialsForm(forms.Form):
             self.fields["name"] = forms.CharField(max_length=200, initial=app.key, help_text=text)
         for name, field in self._declared.items():
             self.fields[_PREFIX + name] = self._form_field(name, field)
-        if isinstance(shown, Published):
-            version = forms.CharField(initial=shown.number, widget=forms.HiddenInput)
+        if shown.version:
+            version = forms.CharField(initial=shown.version, widget=forms.HiddenInput)
             self.fields[_PREFIX + VERSION_FIELD] = version
 
     @property

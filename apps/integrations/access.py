@@ -17,8 +17,8 @@ from apps.integrations import operator
 from apps.integrations.basic_keys import key_fields, user_fields
 from apps.integrations.inputs import check_inputs
 from apps.integrations.manifest import App, Auth, ConnectionSpec, Field, OAuth2
-from apps.integrations.partners.listings import as_connected
-from apps.integrations.partners.published import VERSION_FIELD, Published
+from apps.integrations.partners.listings import governing as governing
+from apps.integrations.partners.published import VERSION_FIELD
 from apps.integrations.runtime.compiled import find, text_of
 from apps.integrations.runtime.encoding import with_query
 from zapcore.errors import Invalid, Problem
@@ -80,7 +80,7 @@ class Access:
 
     def allows_redirect(self, url: str) -> bool:
         """A partner's app is held to its hosts. Others may be sent on, without credentials."""
-        return not isinstance(self.app, Published) or self._is_own(url)
+        return self.app.is_trusted or self._is_own(url)
 
     def _is_own(self, url: str) -> bool:
         if (origin := origin_of(url)) is None:
@@ -113,11 +113,6 @@ class _PartnerAccess(Access):
         return super().sign(request)
 
 
-def governing(app: App, values: Values) -> App:
-    """The manifest whose `connection` and addresses apply to these values."""
-    return as_connected(app, values) if isinstance(app, Published) else app
-
-
 def access_for(app: App, values: Values | None) -> Access:
     if values is None:
         return _open_access(app, operator.stand_in(app))
@@ -133,7 +128,7 @@ def access_for(app: App, values: Values | None) -> Access:
         secrets.append(basic_token(*(text_of(part, context) for part in auth.basic)))
         headers["Authorization"] = f"Basic {secrets[-1]}"
     base_url = text_of(auth.base_url or app.base_url, context, "url")
-    return (_PartnerAccess if isinstance(app, Published) else Access)(
+    return (Access if app.is_trusted else _PartnerAccess)(
         app=app,
         base_url=base_url,
         origin=origin_of(base_url),
@@ -165,7 +160,7 @@ def auth_of(app: App, values: Values) -> Auth:
 
 def fields_of(app: App, values: Values) -> dict[str, Field]:
     """The fields of the kind of connection that `values` choose."""
-    entrusted = {VERSION_FIELD: _version_field(app)} if isinstance(app, Published) else {}
+    entrusted = app.origin_fields
     app = governing(app, values)
     auth = auth_of(app, values)
     assert app.connection
@@ -231,15 +226,6 @@ def kept_values(paths: Mapping[str, str], body: Any) -> dict[str, Any]:
 
 def basic_token(user: str, password: str) -> str:
     return b64encode(f"{user}:{password}".encode()).decode()
-
-
-def _version_field(app: Published) -> Field:
-    return Field(
-        type="integer",
-        default=app.number,
-        choices=app.connectable or None,
-        help="The credentials go only where this version of the app sends them.",
-    )
 
 
 def _likely_kind(spec: ConnectionSpec, values: Values) -> str:

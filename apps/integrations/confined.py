@@ -6,7 +6,8 @@ from typing import Any
 
 from sandbox import limits
 from sandbox.bundles import Bundle
-from sandbox.host import CodeFailed, compile_script, run_function, run_script
+from sandbox.host import CodeFailed
+from sandbox.runtimes import RUNTIMES
 from sandbox.sdk import Context, Reply, RequestOptions
 from zapcore.definition.catalogue import ActionTerms, Catalogue
 from zapcore.errors import Invalid, Problem, Refusal, TooLarge, Unavailable
@@ -38,12 +39,16 @@ def run_confined(
         return reply
 
     recorded = replace(context, send=send)
-    return run_function(bundle, function, recorded, account_id=account_id, notes=notes)
+    runtime = RUNTIMES[bundle.language]
+    return runtime.run_function(bundle, function, recorded, account_id=account_id, notes=notes)
 
 
-def run_code_step(input: dict[str, Any], *, account_id: int, notes: list[str]) -> Any:
-    script = compile_script(input["code"], account_id=account_id)
-    return run_script(script, input.get("data"), account_id=account_id, notes=notes)
+def run_code_step(
+    language: str, input: dict[str, Any], *, account_id: int, notes: list[str]
+) -> Any:
+    runtime = RUNTIMES[language]
+    script = runtime.compile_script(input["code"], account_id=account_id)
+    return runtime.run_script(script, input.get("data"), account_id=account_id, notes=notes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +68,12 @@ class CheckingCode:
     ) -> ActionTerms:
         terms = self.catalogue.compile_action(app, action, input, has_connection)
         if app == "code":
-            self._check(as_text(input["code"]))
+            self._check(action, as_text(input["code"]))
         return terms
 
-    def _check(self, source: str) -> None:
+    def _check(self, language: str, source: str) -> None:
         try:
-            compile_script(source, account_id=self.account_id)
+            RUNTIMES[language].compile_script(source, account_id=self.account_id)
         except Interrupted as error:
             if isinstance(error, CodeFailed) and error.cause == "time":  # so check no other step
                 limit = limits.SECONDS.describe("seconds")

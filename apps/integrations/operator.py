@@ -4,15 +4,12 @@ import os
 from functools import lru_cache
 
 from apps.integrations.manifest import App, RateLimit
-from apps.integrations.partners.published import Published
 
 CREDENTIALS = ("client_id", "client_secret", "signing_secret")
 
 
 def setting_name(app: App, setting: str) -> str:
-    if isinstance(app, Published):  # whatever key it takes, it reaches no other owner's settings
-        return f"ZAPCORE_PARTNER_{app.owner_id}_{app.key}_{setting}".upper()
-    return f"ZAPCORE_APP_{app.key}_{setting}".upper()
+    return f"{app.settings_prefix}_{setting}".upper()
 
 
 def setting(app: App, name: str) -> str:

@@ -50,8 +50,9 @@ def perform_action(invocation: Invocation) -> Outcome:
     """Never returns Refresh, and raises only for a fault of ours."""
     try:
         app = invocation.version or get_app(invocation.app)
-        if isinstance(app, Published):
-            app = _partner_version(invocation)
+        version = None
+        if app.version is not None:
+            app = version = _partner_version(invocation)
         road = _road(
             invocation.account_id,
             app,
@@ -67,8 +68,8 @@ def perform_action(invocation: Invocation) -> Outcome:
     except Interrupted as interruption:
         return interruption.setback
     try:
-        if isinstance(app, Published):
-            with watch(app, f"actions.{invocation.action}", road) as watched:
+        if version:
+            with watch(version, f"actions.{invocation.action}", road) as watched:
                 return Done(_perform(app, invocation, watched))
         return Done(_perform(app, invocation, road))
     except Interrupted as interruption:

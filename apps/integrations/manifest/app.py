@@ -1,13 +1,15 @@
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
 from apps.integrations.manifest.actions import Action
 from apps.integrations.manifest.auth import ConnectionSpec
 from apps.integrations.manifest.base import Mapped, Name, Part
+from apps.integrations.manifest.fields import Field
 from apps.integrations.manifest.requests import Ban, Choices, RateLimit, ReplyRule
 from apps.integrations.manifest.triggers import Delivery, Trigger
 from apps.integrations.manifest.updates import completed
+from sandbox.bundles import Bundle
 
 
 class App(Part, frozen=True, kw_only=True):
@@ -34,6 +36,32 @@ class App(Part, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         actions = {key: completed(key, action) for key, action in self.actions.items()}
         msgspec.structs.force_setattr(self, "actions", actions)
+
+    # Apps differ in the rest by where they come from. These are a built-in app's answers, and
+    # each other origin is a subclass, such as `Published`.
+
+    # Whether its manifest may be believed. If not, it is held to the hosts that it declares.
+    is_trusted: ClassVar[bool] = True
+
+    @property
+    def version(self) -> int | None:
+        """An app that has one has a `Listing`, with rollouts, approval and logs."""
+        return None
+
+    @property
+    def bundle(self) -> Bundle | None:
+        """Its code, if that must run confined."""
+        return None
+
+    @property
+    def settings_prefix(self) -> str:
+        """Of the variables that the operator sets for it."""
+        return f"ZAPCORE_APP_{self.key}"
+
+    @property
+    def origin_fields(self) -> dict[str, Field]:
+        """What each of its connections holds, besides the fields of its manifest."""
+        return {}
 
 
 def manifest_schema() -> dict[str, Any]:

@@ -71,10 +71,12 @@ def _as_offered(current: Trigger | None, promised: Trigger, offered: Published) 
     return promised
 
 
-def as_connected(app: Published, values: Mapping[str, Any]) -> Published:
+def governing(app: App, values: Mapping[str, Any]) -> App:
     """The version that says where a connection's credentials go: the one it was entrusted to."""
-    number = str(values.get(VERSION_FIELD, app.number))
-    if number == str(app.number):
+    if app.version is None:
+        return app
+    number = str(values.get(VERSION_FIELD, app.version))
+    if number == str(app.version):
         return app
     listing = listing_of(app.key)
     if number not in map(str, listing.ids):
@@ -84,12 +86,12 @@ def as_connected(app: Published, values: Mapping[str, Any]) -> Published:
 
 def require_approval(app: App, account_id: int) -> None:
     """Zaps and connections may date from before staff suspended a partner's app."""
-    if not isinstance(app, Published) or app.number == DRAFT:
+    if app.version in (None, DRAFT):
         return
     listing = listing_of(app.key)
-    if account_id == listing.owner_id or (listing.public and app.number in listing.allowed):
+    if account_id == listing.owner_id or (listing.public and app.version in listing.allowed):
         return
-    message = f"Staff have suspended version {app.number} of {app.name}."
+    message = f"Staff have suspended version {app.version} of {app.name}."
     advice = f" Reconnect with a newer {VERSION_FIELD}." if listing.public else ""
     raise Interrupted(Fail(message + advice))
 

@@ -1,9 +1,9 @@
 """One version of a partner's app, as the runtime holds it."""
 
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
-from apps.integrations.manifest import Action, App, Trigger
+from apps.integrations.manifest import Action, App, Field, Trigger
 from sandbox.bundles import Bundle
 
 DRAFT = 0  # the number of a version that is only being validated
@@ -22,6 +22,31 @@ class Published(App, frozen=True, kw_only=True):
     owner_id: int = 0
     connectable: list[int] = []  # the versions to which a connection can be entrusted now
 
+    is_trusted: ClassVar[bool] = False
+
+    @property
+    def version(self) -> int:
+        return self.number
+
+    @property
+    def bundle(self) -> Bundle:
+        return _bundle_of(self)
+
+    @property
+    def settings_prefix(self) -> str:
+        """Whatever key it takes, it reaches no other owner's settings."""
+        return f"ZAPCORE_PARTNER_{self.owner_id}_{self.key}"
+
+    @property
+    def origin_fields(self) -> dict[str, Field]:
+        version = Field(
+            type="integer",
+            default=self.number,
+            choices=self.connectable or None,
+            help="The credentials go only where this version of the app sends them.",
+        )
+        return {VERSION_FIELD: version}
+
 
 class Use(NamedTuple):
     """A Zap's use of one trigger or action."""
@@ -33,7 +58,7 @@ class Use(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def bundle_of(app: Published) -> Bundle:
+def _bundle_of(app: Published) -> Bundle:
     return Bundle(app.sources)
 
 

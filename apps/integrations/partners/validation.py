@@ -15,11 +15,11 @@ from apps.integrations.manifest import Action, App, Trigger
 from apps.integrations.partners.archive import FIXTURES, MANIFEST, Files, read_archive
 from apps.integrations.partners.fixtures import Case, Fixtures, Playback, case_faults, source_of
 from apps.integrations.partners.poll_checks import poll_faults
-from apps.integrations.partners.published import Published, bundle_of
+from apps.integrations.partners.published import Published
 from apps.integrations.partners.scrubbing import phrases_in
 from apps.integrations.partners.trust import trust_problems
 from apps.integrations.runtime.polls import CursorExpired, Page, Source
-from sandbox.host import list_functions
+from sandbox.runtimes import RUNTIMES
 from sandbox.sdk import AppError
 from zapcore.errors import Invalid, Problem, Refusal, TooLarge, Unavailable
 from zapcore.formats import jsonio
@@ -119,7 +119,9 @@ def _with_code(manifest: App, sources: dict[str, str], account_id: int) -> Publi
     if "code.py" in sources:
         try:
             app = replace(app, phrases=phrases_in(sources, account_id=account_id))
-            defined = list_functions(bundle_of(app), account_id=account_id)
+            defined = RUNTIMES[app.bundle.language].list_functions(
+                app.bundle, account_id=account_id
+            )
         except (Interrupted, AppError) as error:
             raise Invalid(Problem("code.py", _explained(error))) from None
     _refuse(

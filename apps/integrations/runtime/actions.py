@@ -32,24 +32,25 @@ def perform(
 ) -> Any:
     """The step's output."""
     with current_files.set(files):
-        return _perform(
-            app, app.actions[action_key], input, caller, idempotency_key, files, lineage
-        )
+        return _perform(app, action_key, input, caller, idempotency_key, files, lineage)
 
 
 def _perform(
     app: App,
-    action: Action,
+    action_key: str,
     input: dict[str, Any],
     caller: Caller,
     idempotency_key: str,
     files: FileStore | None,
     lineage: Sequence[str],
 ) -> Any:
+    action = app.actions[action_key]
     if isinstance(action.update, Update):
         input = check_update(action.inputs, action.update, input)
     else:
         input = check_inputs(action.inputs, input)
+    if action.script:
+        return run_code_step(action_key, input, account_id=caller.account_id, notes=caller.notes)
     exchange = Exchange(app, caller, {"input": input, "idempotency_key": idempotency_key}, files)
     exchange.idempotent = True if action.find else action.idempotent  # a search only reads
     if action.request == "input":
@@ -101,9 +102,6 @@ def _send_each(exchange: Exchange, requests: Iterable[Request]) -> Any:
 
 
 def _act(exchange: Exchange, action: Action) -> Any:
-    if action.script:
-        input, caller = exchange.context["input"], exchange.caller
-        return run_code_step(input, account_id=caller.account_id, notes=caller.notes)
     if action.code:
         return exchange.run(action.code)
     result = _send_each(exchange, _requests(action))

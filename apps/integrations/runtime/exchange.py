@@ -11,7 +11,6 @@ from apps.integrations.calls import Call, Caller, Draw
 from apps.integrations.confined import run_confined
 from apps.integrations.library import function_of
 from apps.integrations.manifest import App, Paginate, RateLimit, Request
-from apps.integrations.partners.published import Published, bundle_of
 from apps.integrations.runtime import mail
 from apps.integrations.runtime.absences import render_whole
 from apps.integrations.runtime.compiled import request_template, text_of
@@ -201,9 +200,9 @@ class Exchange:
             "connection": dict(self.caller.connection),
             "idempotency_key": self.context.get("idempotency_key", ""),
         }
-        if isinstance(self.app, Published):
+        if bundle := self.app.bundle:
             account_id, notes = self.caller.account_id, self.caller.notes
-            bundle, context = bundle_of(self.app), sdk.Context(**state)
+            context = sdk.Context(**state)
             return run_confined(bundle, function, context, account_id=account_id, notes=notes)
         files = NewFiles() if self.files is None else self.files
         return function_of(self.app, function)(

@@ -1,8 +1,9 @@
 """Sources as the walk sees them, and the calls that several Zaps' polls share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -13,7 +14,7 @@ from apps.connections.outbound.partner_versions import version_for
 from apps.integrations.calls import Caller
 from apps.integrations.manifest import App
 from apps.integrations.manifest.triggers import Order
-from apps.integrations.partners.published import Published, Use
+from apps.integrations.partners.published import Use
 from apps.integrations.partners.watching import WatchedSource
 from apps.integrations.registry import get_app
 from apps.integrations.runtime.polls import Page, Source, fetch_bulk
@@ -76,23 +77,21 @@ class SourceFeed:
 
 def open_feed(*, account_id: int, trigger: Trigger) -> SourceFeed:
     """For a person who is waiting: it waits for tokens, and has no cursor."""
-    app = get_app(trigger.app)
-    if isinstance(app, Published):
-        app = _version(account_id, trigger, trigger.input)
+    app, source_for = _serving(account_id, trigger, [trigger.input])
     caller = open_caller(account_id=account_id, app=app, connection_id=trigger.connection_id)
-    return SourceFeed(_source(app, trigger.event, trigger.input), caller)
+    return SourceFeed(source_for(trigger.input), caller)
 
 
-def _version(account_id: int, trigger: Trigger | State, *inputs: dict[str, Any]) -> Published:
+def _serving(
+    account_id: int, trigger: Trigger | State, inputs: list[dict[str, Any]]
+) -> tuple[App, Callable[[dict[str, Any]], Source]]:
     """All of an account's polls are on one side of a rollout, so that their cursors stay valid."""
+    app = get_app(trigger.app)
+    if app.version is None:
+        return app, partial(Source, app, trigger.event)
     uses = [Use(trigger.app, "trigger", trigger.event, frozenset(input)) for input in inputs]
-    return version_for(uses, [trigger.connection_id], lot=account_id)
-
-
-def _source(app: App, event: str, input: dict[str, Any]) -> Source:
-    if isinstance(app, Published):
-        return WatchedSource(app, event, input)
-    return Source(app, event, input)
+    version = version_for(uses, [trigger.connection_id], lot=account_id)
+    return version, partial(WatchedSource, version, trigger.event)
 
 
 def call_group(
@@ -108,10 +107,8 @@ def call_group(
 
 def open_feeds(states: Sequence[State], *, wait: bool) -> list[SourceFeed]:
     """A feed for each state of one call group. A bulk endpoint is asked here, for all of them."""
-    first = states[0]
-    app = get_app(first.app)
-    if isinstance(app, Published):
-        app = _version(first.account_id, first, *(msgspec.json.decode(s.input) for s in states))
+    first, inputs = states[0], [msgspec.json.decode(state.input) for state in states]
+    app, source_for = _serving(first.account_id, first, inputs)
     caller = open_caller(
         account_id=first.account_id, app=app, connection_id=first.connection_id, wait=wait
     )
@@ -120,14 +117,14 @@ def open_feeds(states: Sequence[State], *, wait: bool) -> list[SourceFeed]:
     agreed = first.etag if all(state.etag == first.etag for state in states) else None
     feeds = [
         SourceFeed(
-            _source(app, state.event, msgspec.json.decode(state.input)),
+            source_for(input),
             caller,
             state.cursor and msgspec.json.decode(state.cursor),
             agreed.decode() if agreed else None,
             shared,
             state if state.backup else None,
         )
-        for state in states
+        for state, input in zip(states, inputs, strict=True)
     ]
     size = feeds[0].source.bulk_size
     if shared is not None and size:
@@ -140,12 +137,9 @@ def _ask_in_bulk(feeds: list[SourceFeed], caller: Caller) -> Answers:
     questions = [feed.question(None) for feed in feeds]
     sources = [feed.source for feed in feeds]
     first = sources[0]
+    watching = first.watching if isinstance(first, WatchedSource) else nullcontext
     try:
-        with (
-            first.watching(caller)
-            if isinstance(first, WatchedSource)
-            else nullcontext(caller) as asker
-        ):
+        with watching(caller) as asker:
             pages = fetch_bulk(sources, asker)
     except Interrupted as stop:
         return dict.fromkeys(questions, stop)

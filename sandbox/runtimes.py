@@ -1,0 +1,28 @@
+"""The languages in which strangers' code can run, behind one interface.
+
+Each method raises Interrupted or AppError for whatever goes wrong, and adds what the code printed
+to `notes`.
+"""
+
+from typing import Any, Protocol
+
+from sandbox import host
+from sandbox.bundles import Bundle
+from sandbox.sdk import Context
+
+
+class Runtime(Protocol):
+    def compile_script(self, source: str, *, account_id: int) -> Any:
+        """What `run_script` takes. It is asked at each run, so it should be cached."""
+
+    def run_script(self, script: Any, data: Any, *, account_id: int, notes: list[str]) -> Any: ...
+
+    def list_functions(self, bundle: Bundle, *, account_id: int) -> list[str]: ...
+
+    def run_function(
+        self, bundle: Bundle, name: str, context: Context, *, account_id: int, notes: list[str]
+    ) -> Any: ...
+
+
+# By language: that of a bundle, or the key of one of the `code` app's actions.
+RUNTIMES: dict[str, Runtime] = {"python": host}
