@@ -1,8 +1,10 @@
 """One page of a polling trigger at a time. What is new, and when to ask, is for the poller."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any
@@ -15,6 +17,7 @@ from apps.integrations.inputs import paging_of
 from apps.integrations.manifest import App, Paginate, Poll, Request
 from apps.integrations.manifest.triggers import NEW_AT_TOP, Order
 from apps.integrations.runtime.compiled import applies, find, finder, output_of, template, text_of
+from apps.integrations.runtime.cursors import sign_of_more
 from apps.integrations.runtime.exchange import Answer, Exchange, for_code, operation
 from apps.integrations.runtime.paging import LINKS_IF_ANY, first_page, items_in, next_page, turn_to
 from apps.integrations.runtime.sort_keys import sort_keys
@@ -26,6 +29,7 @@ from zapcore.mappings import MISSING
 from zapcore.net.redaction_mark import as_prose
 
 _SEPARATOR = "\x1f"
+_TIME = re.compile(r"[0-9]{4}-..-..[T ][0-9].*|[0-9]{10,}(?:\.[0-9]+)?")
 
 
 class CursorExpired(Exception):
@@ -41,6 +45,13 @@ class Page:
     etag: str | None = None
     unchanged: bool = False  # the list is as it was when the ETag was given, and was not read
     aliases: list[list[str]] = field(default_factory=list)  # if any: other keys of each item
+    edits_fire: bool = False  # the Zap gave a `version`, which is in each key
+
+    def returnable_versions(self) -> list[tuple[str, str]]:
+        """Keys, with their items' ids. A time does not return, except from a stale copy."""
+        keys = filter(None, self.keys) if self.edits_fire else ()
+        parts = ((key, *key.partition(_SEPARATOR)) for key in keys)
+        return [(key, id) for key, id, _, version in parts if not _TIME.fullmatch(version)]
 
     def sort_keys(self) -> dict[str, list[float]]:
         """For the items that have an id."""
@@ -169,6 +180,11 @@ class Source:
         if poll.sync and poll.sync.when:
             items = [item for item in items if applies(poll.sync, {**context, "item": item})]
         read = self._page(items, following, self._next_cursor(exchange))
+        if poll.request == "input" and poll.version:
+            read.edits_fire = True
+            _check_version(poll.version, items)
+        if paging is LINKS_IF_ANY and page is None and following is None:
+            _check_nothing_is_unread(read, body, poll.order)
         # A 304 would hide that link, which matters unless new items show on this page.
         by_header = paging is not None and paging.by == "link" and not paging.next
         may_hide = by_header and not poll.order and len(items) > 1 and following is None
@@ -241,6 +257,27 @@ def _described(items: str | None, id: str | None, version: str | None, order: An
         version=version,
         order=order or None,
     )
+
+
+def _check_version(path: str, items: list[Any]) -> None:
+    """It may be absent until an item is edited, but not beside a name that is almost the same."""
+    if items and isinstance(items[0], dict) and all(find(path, it) is MISSING for it in items):
+        names = {name.replace("_", "").lower(): name for name in items[0] if len(name) < 50}
+        for close in get_close_matches(path.replace("_", "").lower(), names, 1, cutoff=0.88):
+            message = f"No item has {path!r}. Did you mean {names[close]!r}?"
+            raise Invalid(Problem("version", message))
+
+
+def _check_nothing_is_unread(only: Page, body: Any, order: Order | None) -> None:
+    """One page is enough only if new items show on it."""
+    if order in NEW_AT_TOP or len(only.items) < 2:
+        return
+    if (sign := sign_of_more(body, len(only.items), "next")) and not only.falls():
+        message = (
+            f"The reply's {sign} suggests that the list goes on, where new items would not be "
+            "seen. Set `paginate`, or `order: newest_first` if they come at the top."
+        )
+        raise Invalid(Problem("paginate", message))
 
 
 def _is_sorted(values: list[float]) -> bool:

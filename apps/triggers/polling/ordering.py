@@ -33,7 +33,7 @@ class Trend:
                     self._rises[name] += value > last
                     self._last[name] = value
 
-    def order(self) -> Order | None:
+    def order(self, *, edits_fire: bool) -> Order | None:
         """An order that lets a poll stop early, or None unless it is beyond doubt."""
         falling = {
             name
@@ -42,7 +42,9 @@ class Trend:
         }
         if not falling or self.newest_is_first() is not True:
             return None
-        return "last_changed_first" if falling == {"changed"} else "newest_first"
+        if falling == {"changed"}:
+            return "last_changed_first"
+        return None if edits_fire else "newest_first"  # where an edited item stays in its place
 
     def newest_is_first(self) -> bool | None:
         """The likelier direction, or None if no key is steady. A time says more than an id."""

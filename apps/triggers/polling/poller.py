@@ -1,5 +1,6 @@
 """One poll of one Zap: from its top page to its committed runs."""
 
+import time
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -15,6 +16,9 @@ from apps.triggers.polling.states import Checkpoint, State
 from apps.triggers.polling.store import Overtaken
 from apps.triggers.polling.walk import Walk
 from zapcore.outcomes import Fail, Interrupted, Setback
+
+_THOROUGH_SECONDS = 3600
+_SCHEDULED_GAP = 5  # polls closer together than this were asked for, or go on with a walk
 
 
 @dataclass(slots=True)
@@ -50,16 +54,18 @@ def _poll_or_start_again(state: State, feed: SourceFeed) -> Polled:
 
 
 def _poll(state: State, feed: SourceFeed) -> Polled:
+    if thorough := feed.order is None and _is_due_to_read_all(state):
+        feed = replace(feed, etag=None)
     top = None if state.walking else feed.fetch(None)
     if top and top.unchanged:
         return Polled()
-    if top and state.digest and state.digest == digest_of(top):
+    if top and not (thorough and top.next) and state.digest and state.digest == digest_of(top):
         cursor = encode_cursor(top.cursor) if top.next is None else None
         latest = Checkpoint(cursor or state.cursor, _etag(top), state.digest)
         is_stored = latest == (state.cursor, state.etag, state.digest)
         return Polled(checkpoint=None if is_stored else latest)
     seen, staged = store.read_walk(state)
-    walk = Walk(seen, feed.order, windowed=state.cursor is not None)
+    walk = Walk(seen, feed.order, windowed=state.cursor is not None, thorough=thorough)
     for page in staged:
         walk.add(page)
     read = read_on(walk, feed, top)
@@ -67,6 +73,17 @@ def _poll(state: State, feed: SourceFeed) -> Polled:
         store.stage_pages(state=state, read=read)
         return Polled(unfinished=True, setback=read.setback)
     return _finish(state, walk, read, top)
+
+
+def _is_due_to_read_all(state: State) -> bool:
+    """Once an hour. An order that was only worked out may hide an old record that joins the list,
+    as an order does when it is paid.
+    """
+    now, last = time.time(), state.succeeded_at
+    if not last or now - last < _SCHEDULED_GAP:
+        return False
+    offset = state.id * 61  # so that Zaps take turns
+    return (now + offset) // _THOROUGH_SECONDS != (last + offset) // _THOROUGH_SECONDS
 
 
 def _finish(state: State, walk: Walk, read: PagesRead, top: Page | None) -> Polled:

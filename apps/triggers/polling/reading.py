@@ -81,6 +81,8 @@ def _record_of(walk: Walk, token: Any, page: Page) -> PageRecord:
         unchanged=is_unchanged(page, walk.seen.fingerprints) if walk.seen.doubted else None,
         sort_keys={} if walk.order else page.sort_keys(),
         fingerprints={} if walk.pages else fingerprints_of(page),
+        edits_fire=page.edits_fire,
+        version_ids=[(hash_of(key), hash_of(id)) for key, id in page.returnable_versions()],
     )
 
 
@@ -102,6 +104,8 @@ def prime(feed: Feed, clock: Callable[[], float] = time.monotonic) -> Primed:
     seen = SeenSet(
         order=walk.order if walk.newest_first else None, fingerprints=walk.pages[0].fingerprints
     ).after(walk.by_age(walk.listed), whole=False)
+    if version_ids := walk.version_ids:
+        seen = seen.with_versions(version_ids)
     if len(walk.pages) > 1 and clock() < deadline:
         # A deletion between two fetches hides an old item, which would fire when it is found.
         with suppress(Interrupted):

@@ -1,7 +1,7 @@
 """The seen set: 8-byte hashes of item keys, in the order in which the source last listed them."""
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import batched, chain
@@ -16,10 +16,12 @@ SPARE_IDS = 1_000  # kept beyond all that the source may still list
 Hash = bytes
 
 _HEADER = struct.Struct("<II?BB")
-# The bits of its fourth field. The next two hold an order.
-_DOUBTED, _CURRENT = 1, 2
+# The bits of its fourth field. The two before the last hold an order.
+_DOUBTED, _CURRENT, _VERSIONS = 1, 2, 16
 _ORDERS: tuple[Order | None, ...] = (None, "newest_first", "last_changed_first")
 _HASH = struct.Struct("8s")
+_PAIR = struct.Struct("8s8s")
+_NO_ID = bytes(_HASH.size)
 
 
 def hash_of(key: str) -> Hash:
@@ -42,6 +44,7 @@ class SeenSet:
     doubted: bool = False  # its connection has new credentials, which may list another's items
     order: Order | None = None  # if new items are known to come at the top
     has_aliases: bool = True  # false in a set that was stored before it could hold any
+    version_ids: dict[Hash, Hash] = field(default_factory=dict)  # of versions that may return
     # By which to know the list again. A change to them alone is not worth a write.
     fingerprints: dict[int, int] = field(default_factory=dict, compare=False)
 
@@ -65,26 +68,46 @@ class SeenSet:
             partial=not whole and (self.partial or len(merged) > SEEN_IDS),
         )
 
+    def with_versions(self, listed: Mapping[Hash, Hash], unread: Container[Hash] = ()) -> SeenSet:
+        """An item's other versions are forgotten, so that it fires if it goes back to one."""
+        ids = set(listed.values())
+        outdated = {
+            version
+            for version, id in self.version_ids.items()
+            if id in ids and version not in listed and version not in unread
+        }
+        hashes = [each for each in self.hashes if each not in outdated]
+        known = {**self.version_ids, **listed}
+        version_ids = {each: known[each] for each in hashes if each in known}
+        return replace(self, hashes=hashes, version_ids=version_ids)
+
     def pack(self) -> bytes:
         sums = [*chain.from_iterable(self.fingerprints.items())]
         flags = (
             self.doubted * _DOUBTED | self.has_aliases * _CURRENT | _ORDERS.index(self.order) << 2
         )
+        entries = self.hashes
+        if self.version_ids:
+            flags |= _VERSIONS
+            entries = [each + self.version_ids.get(each, _NO_ID) for each in entries]
         header = _HEADER.pack(self.listed, self.unsettled, self.partial, flags, len(sums))
-        return header + struct.pack(f"<{len(sums)}I", *sums) + b"".join(self.hashes)
+        return header + struct.pack(f"<{len(sums)}I", *sums) + b"".join(entries)
 
     @classmethod
     def unpack(cls, packed: bytes) -> SeenSet:
         listed, unsettled, partial, flags, count = _HEADER.unpack_from(packed)
         # The first format had other checksums here.
         sums = struct.unpack_from(f"<{count}I", packed, _HEADER.size) if flags & _CURRENT else ()
+        entries = packed[_HEADER.size + 4 * count :]
+        pairs = dict(_PAIR.iter_unpack(entries)) if flags & _VERSIONS else {}
         return cls(
-            [each for (each,) in _HASH.iter_unpack(packed[_HEADER.size + 4 * count :])],
+            list(pairs) or [each for (each,) in _HASH.iter_unpack(entries)],
             listed,
             unsettled,
             partial,
             doubted=bool(flags & _DOUBTED),
-            order=_ORDERS[flags >> 2],
+            order=_ORDERS[flags >> 2 & 3],
+            version_ids={version: id for version, id in pairs.items() if id != _NO_ID},
             has_aliases=bool(flags & _CURRENT),
             fingerprints=dict(batched(sums, 2, strict=True)),
         )

@@ -40,7 +40,16 @@ def sift(walk: Walk) -> Sifted:
     if listed:
         whole = walk.end == "bottom" and not walk.windowed
         seen = seen.after(by_age, whole=whole, unsettled=_count_unsettled(walk, listed, new))
+    if not is_portion and ((version_ids := walk.version_ids) or seen.version_ids):
+        seen = seen.with_versions(version_ids, _not_reached(walk))
     return Sifted(new, replace(seen, has_aliases=True), doubt, is_portion, pages_put_off)
+
+
+def _not_reached(walk: Walk) -> set[Hash]:
+    """Known items below where it stopped. A list of events may still have such a version."""
+    if walk.end == "bottom" or walk.order == "last_changed_first":
+        return set()
+    return set(takewhile(lambda item: item not in walk.listed, reversed(walk.seen.hashes)))
 
 
 def _count_pages_put_off(walk: Walk) -> int:

@@ -35,13 +35,21 @@ class PageRecord(Struct, array_like=True):
     unchanged: bool | None = None  # under new credentials: how it compares with the fingerprints
     sort_keys: dict[str, list[float]] = {}  # while the list's order is unknown
     fingerprints: dict[int, int] = {}  # of the top page
+    edits_fire: bool = False
+    version_ids: list[tuple[Hash, Hash]] = []  # as in the seen set
 
 
 class Walk:
     """Adding the same pages again rebuilds it, which is how a staged walk resumes."""
 
-    def __init__(self, seen: SeenSet, order: Order | None, *, windowed: bool = False) -> None:
-        """`windowed`: a cursor narrows the list, so what it leaves out may still exist."""
+    def __init__(
+        self, seen: SeenSet, order: Order | None, *, windowed: bool = False, thorough: bool = False
+    ) -> None:
+        """`windowed`: a cursor narrows the list, so what it leaves out may still exist.
+
+        `thorough`: it does not stop at known items, unless older ones were never read.
+        """
+        self._thorough = thorough
         self.seen = seen
         self.order = order or seen.order
         self.windowed = windowed
@@ -69,6 +77,10 @@ class Walk:
     @property
     def idless(self) -> int:
         return sum({jsonio.dumps(page.token): page.idless for page in self.pages}.values())
+
+    @property
+    def version_ids(self) -> dict[Hash, Hash]:
+        return {version: id for page in self.pages for version, id in page.version_ids}
 
     def is_full(self, more: int = 0) -> bool:
         """With the newest first, it must read on however much it has, to fire the oldest first."""
@@ -115,7 +127,7 @@ class Walk:
             self.end = "known"
 
     def decide_order(self) -> None:
-        self.order = self.order or self._trend.order()
+        self.order = self.order or self._trend.order(edits_fire=self.pages[0].edits_fire)
 
     def _repeats_last_page(self, page: PageRecord) -> bool:
         """Some sources do that past their end. Any other circle leaves items unread, and fails."""
@@ -134,7 +146,7 @@ class Walk:
                 return True
             if self.seen.needs_its_tail(self.order):
                 return False
-        elif self.seen.doubted:  # another user's list may differ anywhere
+        elif self._thorough or self.seen.doubted:  # another user's list may differ anywhere
             return False
         ranks = [self._ranks.get(item, -1) for item in hashes[-KNOWN_TAIL:]]
         if min(ranks) < self.seen.unsettled:

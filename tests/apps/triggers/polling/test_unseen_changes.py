@@ -1,0 +1,84 @@
+"""Changes that an `http` poll could miss by reading or remembering too little."""
+
+import pytest
+from django.db.models import F
+
+from apps.triggers.models import PollState
+from apps.triggers.polling.services import SourceFailed
+from tests.apps.triggers.polling.driving import check
+from tests.apps.triggers.polling.sources import Listing, fired, triggers_of
+from tests.support.mock_api import Answer
+
+
+def watching(source, **input):
+    return source.trigger | {"input": source.trigger["input"] | input}
+
+
+def test_an_old_record_that_joins_a_falling_list_fires_within_an_hour(turn_on, mock_api):
+    source = Listing(mock_api, [id for id in range(40, 0, -1) if id != 7], size=10)
+    zap = turn_on(source.trigger)
+    source.items.insert(33, {"id": 7})
+    for _ in range(2):
+        PollState.objects.update(succeeded_at=F("succeeded_at") - 3600)
+        check(zap)
+        assert fired(zap) == [7]
+
+
+def test_an_edit_on_a_later_page_of_a_falling_list_fires(turn_on, mock_api):
+    source = Listing(mock_api, size=10)
+    source.items = [{"id": id, "updated_at": f"2027-01-01T00:{id}"} for id in range(50, 10, -1)]
+    zap = turn_on(watching(source, version="updated_at"))
+    source.items[35]["updated_at"] = "2027-01-02T00:00"
+    assert (check(zap), check(zap), fired(zap)) == (1, 0, [15])
+
+
+@pytest.mark.parametrize("order", [{}, {"order": "newest_first"}])
+def test_a_version_that_returns_fires_each_time(turn_on, mock_api, order):
+    source = Listing(mock_api, size=10)
+    source.items = [{"id": id, "status": "open"} for id in range(30, 0, -1)]
+    zap = turn_on(watching(source, version="status", **order))
+    statuses = ["closed", "open", "closed", None, "open"]
+    for status in statuses:
+        source.items[2]["status"] = status
+        assert (check(zap), check(zap)) == (1, 0)
+    items, source.items = source.items, []
+    check(zap)
+    source.items = items
+    check(zap)
+    assert [item["status"] for item in triggers_of(zap)] == statuses
+
+
+def test_a_list_that_keeps_each_version_fires_none_again(turn_on, mock_api):
+    source = Listing(mock_api, size=5)
+    source.items = [{"id": id, "status": "paid"} for id in range(20, 0, -1)]
+    zap = turn_on(watching(source, version="status", order="newest_first"))
+    source.items.insert(0, {"id": 12, "status": "sent"})
+    check(zap)
+    source.items[:0] = [{"id": 21, "status": "paid"}]
+    source.size = 50
+    check(zap)
+    assert fired(zap) == [12, 21]
+
+
+def test_a_misspelt_version_is_refused_but_an_absent_one_is_not(turn_on, mock_api):
+    source = Listing(mock_api)
+    source.items = [{"id": 1, "updated_at": "a", "created_at": "a"}]
+    with pytest.raises(SourceFailed, match="Did you mean 'updated_at'"):
+        turn_on(watching(source, version="updatedAt"))
+    zap = turn_on(watching(source, version="edited_at"))
+    source.items[0]["edited_at"] = "b"
+    assert check(zap) == 1
+
+
+def test_a_list_that_goes_on_in_its_body_needs_paging_unless_it_falls(turn_on, mock_api):
+    def trigger(ids, **input):
+        body = {"results": [{"id": id} for id in ids], "next": "/items?page=2"}
+        url = mock_api.on("GET", "/items", Answer(json=body))
+        return {"app": "http", "event": "poll", "input": {"url": url, "items": "results", **input}}
+
+    for ids in ([1, 2, 3], "bca"):
+        with pytest.raises(SourceFailed, match="next suggests that the list goes on"):
+            turn_on(trigger(ids))
+    for input in ({"paginate": False}, {"order": "newest_first"}):
+        assert turn_on(trigger("bca", **input)).status == "active"
+    assert turn_on(trigger([3, 2, 1])).status == "active"
