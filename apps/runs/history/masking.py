@@ -16,13 +16,16 @@ HIDDEN = "hidden"
 # What `approval_url` signs: `["` and a run's id in base64, a dot, and the signature, or as much of
 # it as a shortened text has kept. What has no dot is matched too, so that it is read only once.
 _APPROVAL = re.compile(rb"Wy[IJ][\w-]{43,}(\.[\w-]{1,43})?")
+# `/approvals/W` at each of base64's three alignments, and all that follows it.
+_APPROVAL_IN_BASE64 = re.compile(rb"(?:L2FwcHJvdmFscy9X|YXBwcm92YWxzL1d|cHByb3ZhbHMvV3)[\w+/-]*")
 # An app that quotes a hook's URL may have escaped its slashes.
 _SLASH = rb"(?:\\*/|%2[Ff])"
 _HOOK = re.compile(rb"(hooks%b)(?:[0-9a-fA-F-]{8,36}|shared)(?:%b[\w-]+)?" % (_SLASH, _SLASH))
 _ID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 _CREDENTIAL = re.compile(
-    r"(token|secret|password|passwd|authorization|cookie2?|jwt"
+    r"(token|secret|password|passwd|passphrase|pwd|(db|smtp|ftp|mail).?pass|authorization|cookie2?"
+    r"|jwt|webhook.?url"
     r"|(api|access|secret|private|auth|subscription).?key)$",
     re.IGNORECASE,
 )
@@ -33,6 +36,11 @@ _CREDENTIAL_IN_TRANSIT = re.compile(
 )
 _IN_TRANSIT = ("query", "headers")
 _PARAMETER = re.compile(r"(?<=[?&])([\w.-]{1,60})=([^&#\s\"'<>]+)")
+# Credentials that are part of an address: a password, or the path of a chat's incoming hook.
+_IN_ADDRESS = re.compile(
+    r"(://[^\s/:@]{0,200}:)([^\s/@{]{1,500})(?=@)"
+    r"|(hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/)([\w/-]+)"
+)
 _SHORTEST_FOLLOWED = 8  # a shorter credential is hidden only under its own name
 
 
@@ -47,6 +55,7 @@ class ViewerMask:
     def text(self, text: bytes) -> bytes:
         """Without links that act, and with aliases for ids."""
         text = _APPROVAL.sub(lambda found: HIDDEN.encode() if found[1] else found[0], text)
+        text = _APPROVAL_IN_BASE64.sub(HIDDEN.encode(), text)
         text = _HOOK.sub(rb"\1" + HIDDEN.encode(), text)
         encrypt = self._cipher.encryptor().update
         ids = self._own({UUID(found.decode()) for found in _ID.findall(text)})
@@ -95,6 +104,7 @@ def _credentials(value: Any, name: str = "", parent: str = "") -> Iterator[str]:
     elif isinstance(value, str) and "{{" not in value:
         if _names_credential(name, parent):
             yield value
+        yield from (found[2] or found[4] for found in _IN_ADDRESS.finditer(value))
         pairs = _PARAMETER.findall(value)
         yield from (text for key, text in pairs if _names_credential(key, "query"))
 
@@ -115,6 +125,7 @@ def _without_credentials(
     if isinstance(value, int):
         return value
     text = _PARAMETER.sub(_without_credential_parameter, value)
+    text = _IN_ADDRESS.sub(rf"\1\3{HIDDEN}", text)
     return copies.sub(HIDDEN, text) if copies else text
 
 

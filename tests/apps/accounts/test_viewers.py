@@ -1,9 +1,10 @@
 import json
-from base64 import urlsafe_b64decode
+from base64 import b64encode, urlsafe_b64decode
 from urllib.parse import unquote
 
 import pytest
 
+from apps.runs.history.masking import ViewerMask
 from tests.factories import ZapFactory
 from tests.support.api_client import ApiClient
 from tests.support.engine import post
@@ -75,3 +76,18 @@ def test_a_viewer_sees_no_credential_nor_a_copy_of_one(engine, editor, viewer, c
         assert not viewer.get(f"/executions?search={secret}")["results"]
     assert all(each in shown for each in ("PROJ-1", "page=2", "got hidden", "{{trigger.token}}"))
     assert viewer.post("/tokens", {"name": "Mine"})["token"].startswith("zap_")
+
+
+def test_a_viewer_sees_no_credential_within_an_address(editor, viewer):
+    urls = ["https://ann:s3cret@erp.example/", "https://hooks.slack.com/services/T1/B1/s3cret"]
+    plain = ["https://erp.example:8443/a@b", "mailto:ann@example.com"]
+    editor.put("/vars", {"urls": urls, "db_pass": "s3cret", "plain": plain})
+    shown = viewer.get("/vars")
+    assert "s3cret" not in json.dumps(shown) and shown["plain"] == plain
+
+
+@pytest.mark.parametrize("host", ["a", "ab", "abc"])
+def test_a_viewer_sees_no_approval_link_in_base64(editor, host):
+    link = f"https://{host}/approvals/{'WyI' + 'w' * 50}.{'s' * 43}"
+    encoded = b64encode(link.encode())
+    assert encoded[-40:-4] not in ViewerMask(editor.account.pk).text(encoded)
