@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 from zapcore.flow import transitions
 from zapcore.flow.denials import find_denial
 from zapcore.flow.frames import Frame
+from zapcore.flow.plan import steps_in_scope
 from zapcore.flow.state import Ending, Failure, StepState
 from zapcore.flow.step import Block, Branch, Gate, NestedList, Samples
 from zapcore.flow.walk import OPEN, Flow
 from zapcore.formats.times import format_epoch
 from zapcore.steps import syntax
+from zapcore.steps.action import Action
+from zapcore.steps.loop import Loop
 from zapcore.steps.syntax import Key, Shape, member
 
 if TYPE_CHECKING:
@@ -92,6 +95,12 @@ class Approval(Gate):
             flow.frames.put(state, frame)
         elif result is not OPEN:
             flow.await_ending(self, state, frame)
+
+    def was_announced(self, frame: Frame) -> bool:
+        """Whether any of its `notify` actions got through."""
+        senders = (step for step in steps_in_scope(self.notify) if isinstance(step, Action | Loop))
+        states = (frame.states.get(sender.id) for sender in senders)
+        return any(state and state.status == "completed" for state in states)
 
     def sample_output(self, samples: Samples) -> Any:
         return {"approved": True, "comment": "", "decided_at": format_epoch(samples.now)}

@@ -25,7 +25,7 @@ from zapcore.runtime.limits import Limit
 
 RETRYING_SECONDS = Limit("ZAPCORE_NOTIFY_RETRYING_SECONDS", 300)
 IN_LINE_SECONDS = Limit("ZAPCORE_NOTIFY_IN_LINE_SECONDS", 3600)  # a backlog mends itself
-AT_ONCE = 0.0  # the alarm time of a run whose approval has no `notify` steps
+AT_ONCE = 0.0  # the alarm time of a run whose approval was announced by no `notify` step
 _BETWEEN_NOTICES = timedelta(minutes=15)
 _REMINDER = timedelta(days=1)
 _TROUBLE_IS_OVER = timedelta(hours=1)

@@ -26,7 +26,9 @@ def park(journal: Journal, flow: Flow) -> None:
     if flow.needs_review:
         journal.save(RunStatus.HELD, hold=Hold.REVIEW.value)
         return
-    asks_nobody = any(isinstance(t.step, Approval) and not t.step.notify for t in flow.awaited)
+    asks_nobody = any(
+        isinstance(t.step, Approval) and not t.step.was_announced(t.frame) for t in flow.awaited
+    )
     alarm_at = AT_ONCE if asks_nobody else alarm_time(flow.set_back)
     journal.save(RunStatus.WAITING, due_at=flow.next_due, alarm_at=alarm_at)
     if flow.awaited:

@@ -13,7 +13,7 @@ from apps.runs.recovery.control import confirm_run
 from tests.apps.runs.test_unknown_outcomes import LOST, replaying_zap
 from tests.factories import CATCH, ZapFactory
 from tests.support.engine import post
-from zapcore.outcomes import Reconnect, Retry, Throttled
+from zapcore.outcomes import Fail, Reconnect, Retry, Throttled
 
 
 def told(report, minutes=0):
@@ -136,3 +136,13 @@ def test_an_approval_that_asks_nobody_is_announced_once(engine, app):
     assert (notice.kind, notice.zap_id) == ("approval_needed", silent.pk)
     assert "2 runs wait" in notice.body and "status=approval" in notice.link
     assert told(report_delays, 60) == []
+
+
+def test_an_approval_whose_notice_did_not_get_through_is_announced(engine, app):
+    never = {"id": "f", "filter": {"field": "{{trigger.absent}}", "op": "exists"}}
+    app.script["lost"] = [Fail("No such channel")]
+    notices = [[never, post("ask")], [post("lost") | {"on_error": "continue"}]]
+    zaps = [ZapFactory(steps=[{"id": "ok", "approval": {"notify": each}}]) for each in notices]
+    for zap in zaps:
+        engine.run(zap)
+    assert {each.zap_id for each in told(report_delays)} == {zap.pk for zap in zaps}
