@@ -195,6 +195,8 @@ def _xml(value: Any) -> str:
 def _within_xml(before: str) -> Write:
     if before.rfind("<![CDATA[") > before.rfind("]]>"):
         return lambda value: f"]]>{_xml(value)}<![CDATA["
+    if before.rfind("<") > before.rfind(">"):  # in an attribute, they would be read as spaces
+        return lambda value: _xml(value).replace("\n", "&#10;").replace("\t", "&#9;")
     return _xml
 
 

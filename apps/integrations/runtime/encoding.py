@@ -9,7 +9,7 @@ from urllib3 import encode_multipart_formdata
 
 from zapcore.errors import Invalid, Problem
 from zapcore.formats.bodies import media_type
-from zapcore.formats.charsets import codec_for_sending
+from zapcore.formats.charsets import codec_for_sending, declared_in
 from zapcore.formats.contents import dump_contents
 from zapcore.formats.files import File, FileStore, is_file
 from zapcore.formats.values import as_text
@@ -70,8 +70,28 @@ def _body(parts: Parts, declared: str, files: FileStore | None) -> tuple[bytes |
         file = _read(body, files)
         return file.content, declared or file.content_type
     if isinstance(body, dict | list):
-        return dump_contents(body), declared or "application/json"
-    return as_text(body).encode(_charset(declared)), declared or "text/plain; charset=utf-8"
+        return _structured(body, declared, lists), declared or "application/json"
+    return _encoded(as_text(body), declared), declared or "text/plain; charset=utf-8"
+
+
+def _structured(body: dict[str, Any] | list[Any], declared: str, lists: str) -> bytes:
+    media = media_type(declared)
+    if media.kind == "form" and isinstance(body, dict):
+        return urlencode(_texts(body, lists), encoding=_charset(declared)).encode()
+    if media.name.endswith(("ndjson", "jsonl", "jsonlines")) and isinstance(body, list):
+        return b"".join(dump_contents(line) + b"\n" for line in body)
+    if media.kind in ("form", "multipart", "xml") or media.name.endswith(("csv", "-values")):
+        message = f"A list or an object is not {media.name}. Write the text out, or use to_csv."
+        raise Invalid(Problem("body", message))
+    return dump_contents(body)
+
+
+def _encoded(text: str, declared: str) -> bytes:
+    media = media_type(declared)
+    if media.kind != "xml":
+        return text.encode(_charset(declared))
+    codec = codec_for_sending(media.charset or declared_in(text[:200].encode()))
+    return text.encode(codec, "strict" if "<![CDATA[" in text else "xmlcharrefreplace")
 
 
 def _charset(content_type: str) -> str:

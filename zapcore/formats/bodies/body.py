@@ -1,6 +1,7 @@
 """Chooses how to read a body from its Content-Type."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -60,7 +61,7 @@ def text_or_file(content: bytes, content_type: str) -> Payload:
 
 
 def _json(content: bytes, media: MediaType) -> Any:
-    if media.charset not in (None, "utf-8"):
+    if media.charset not in (None, "utf-8") or content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         content = decode(content, media.charset).encode()
     return jsonio.loads(content)
 

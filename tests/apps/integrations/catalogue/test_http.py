@@ -279,3 +279,27 @@ def test_a_reply_with_no_list_is_an_error_and_not_an_empty_list(
 ):
     with pytest.raises(Interrupted, match=words):
         user.source("poll", url=mock_api.on("GET", "/", served), items=items).fetch(user.caller())
+
+
+@pytest.mark.parametrize(
+    ("content_type", "value", "sent"),
+    [
+        ("application/x-www-form-urlencoded", {"a": [1, "é"]}, b"a=1&a=%C3%A9"),
+        ("application/x-ndjson", [{"a": 1}, {"a": 2}], b'{"a":1}\n{"a":2}\n'),
+        ("text/csv", [{"a": 1}], None),
+        ("application/xml", {"a": 1}, None),
+    ],
+)
+def test_a_list_or_object_is_not_sent_as_json_under_another_type(
+    user, mock_api, content_type, value, sent
+):
+    input = {"url": mock_api.on("*", "/"), "headers": {"Content-Type": content_type}}
+    outcome = user.step("request", input | {"body": "{{trigger}}"}, value)
+    assert [call.body for call in mock_api.calls] == ([sent] if sent else [])
+    assert isinstance(outcome, Fail) == (sent is None)
+
+
+def test_xml_reads_back_the_same_from_an_attribute_in_the_declared_encoding(send):
+    body = '<?xml version="1.0" encoding="ISO-8859-1"?><r a="{{trigger.x}}"/>'
+    call = send({"headers": {"Content-Type": "text/xml"}, "body": body}, {"x": "é😀\n\t."})
+    assert parse_body(call.body, "text/xml").value == {"r": {"@a": "é😀\n\t."}}
