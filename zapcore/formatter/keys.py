@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from zapcore.formats.values import MISSING, show
+from zapcore.formatter.unread import unread_along
 
 _STEP = re.compile(r"""\[(?:'([^']*+)'|"([^"]*+)"|(-?[0-9]++))\]|\.([^.\[]++)""")
 _INDEX = re.compile(r"-?[0-9]{1,9}")
@@ -21,15 +22,19 @@ def member_reader(key: str) -> Callable[[Any], Any]:
             return element[key]
         if not names and _MANY_VALUES.search(key):
             raise ValueError(f"The key {show(key)} must lead to one value, as lines[0].sku does.")
+        found = element
         for name in names:
-            if isinstance(element, dict):
-                element = element.get(name, MISSING)
-            elif isinstance(element, list) and _INDEX.fullmatch(name):
+            if isinstance(found, dict):
+                found = found.get(name, MISSING)
+            elif isinstance(found, list) and _INDEX.fullmatch(name):
                 index = int(name)
-                element = element[index] if -len(element) <= index < len(element) else MISSING
+                found = found[index] if -len(found) <= index < len(found) else MISSING
             else:
-                return MISSING
-        return element if names else MISSING
+                found = MISSING
+                break
+        if found is MISSING and (fault := unread_along(element, names)):
+            raise ValueError(fault)
+        return found if names else MISSING
 
     return read
 

@@ -12,10 +12,11 @@ from zapcore.formatter import FUNCTIONS, Function
 from zapcore.mappings.budget import Evaluate, MappingBudget, MappingError
 from zapcore.mappings.paths import NAME, QUOTED, SMART_QUOTES, Keys, parse_path
 from zapcore.mappings.variables import NeededVar, is_var, requiring
-from zapcore.net.redaction_mark import CANNOT_PASS, holds_mark
+from zapcore.net.redaction_mark import CANNOT_PASS, MARK, TAG, holds_mark
 from zapcore.problems import suggest
 
 _MOST_TERMS = 100
+_ANY_CASE_MARK = re.compile(re.escape(MARK), re.IGNORECASE)
 _SPACE = re.compile(r"\s*")
 _WORD = re.compile(r"[A-Za-z_]\w*+")
 _CALL = re.compile(r"[A-Za-z_]\w*+(?=\s*\()|now(?=\s*[|,)}])")
@@ -234,7 +235,7 @@ def _call(function: Function, arguments: dict[str, Evaluate]) -> Evaluate:
             else:  # in full, as joining a list to itself makes it larger than the data
                 budget.spend_on_output(value)
         result = function.call(values)
-        if type(result) is str and (disguises or _may_be_cut(values.get("value"), result)):
+        if type(result) is str and (disguises or _shows_mark(function, values, result)):
             _refuse_lost_mark(values.get("value"), result)
         if result is not MISSING:
             budget.spend_on_operand(result)
@@ -243,8 +244,14 @@ def _call(function: Function, arguments: dict[str, Evaluate]) -> Evaluate:
     return call
 
 
-def _may_be_cut(value: Any, result: str) -> bool:
-    return "[red" in result and type(value) is str
+def _shows_mark(function: Function, values: dict[str, Any], result: str) -> bool:
+    """Whether the result would differ, had other text stood where a secret was."""
+    value = values.get("value")
+    if type(value) is not str or TAG not in value:
+        return False
+    return bool(
+        function.call(values | {"value": _ANY_CASE_MARK.sub("~" * len(MARK), value)}) != result
+    )
 
 
 def _refuse_lost_mark(value: Any, result: str) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from jsonpath_rfc9535 import JSONPathError, JSONPathRecursionError, _ast
@@ -12,6 +12,7 @@ from jsonpath_rfc9535 import JSONPathError, JSONPathRecursionError, _ast
 from zapcore.errors import Problem
 from zapcore.formats.files import is_file
 from zapcore.formats.values import MISSING, show
+from zapcore.formatter.unread import unread_along
 from zapcore.mappings.budget import Evaluate, InvalidMapping, MappingBudget, MappingError
 from zapcore.mappings.filters import ENVIRONMENT, Search
 
@@ -22,6 +23,7 @@ QUOTED = r""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^'\\]|\\.)*)'"""
 # Wider than the RFC's shorthand, for names such as x-github-event, @id and dc:creator.
 NAME = rf"(?>(?:[\w@$#:-]|[^\x00-\x7f\s{SMART_QUOTES}])+)"
 _LONGEST_PATH = 2000
+_RUN_DATA = ("trigger", "steps")
 _REWRITABLE = re.compile(rf"{QUOTED}|[\[\]]|(\.\.?)({NAME})")
 
 
@@ -65,7 +67,8 @@ def parse_path(text: str) -> Path:
         if len(keys) > 1:
             return Path((keys,), find)
         return Path((keys,), lambda value, budget: _snapshot(find(value, budget), keys))
-    return Path((keys, *_read_in_filters(segments)), _search(segments, text, keys))
+    reads = (keys, *_read_in_items(segments, keys), *_read_in_filters(segments))
+    return Path(reads, _search(segments, text, keys))
 
 
 def _standard_form(text: str) -> str:
@@ -121,6 +124,8 @@ def look_up(keys: Keys) -> Evaluate:
             parent = key
         if value is MISSING:
             _refuse_unread(root, keys)
+            if keys and keys[0] in _RUN_DATA and (fault := unread_along(root, keys)):
+                raise MappingError(fault)
         return value
 
     def walk_names(value: Any, budget: MappingBudget) -> Any:
@@ -174,21 +179,37 @@ def _snapshot(value: Any, location: Keys) -> Any:
 
 def _search(segments: Sequence[_ast.Segment], text: str, start: Keys) -> Evaluate:
     may_find_a_root = len(segments) == 1
+    tail = _fixed_start(segments[::-1])[::-1]
+    split = len(segments) - len(tail)
+    checks_tail = len(tail) > 1 and bool(start) and start[0] in _RUN_DATA
 
     def search(value: Any, budget: MappingBudget) -> list[Any]:
         try:
-            found = list(Search(value, budget).find(segments, value))
+            searching = Search(value, budget)
+            holders = list(searching.find(segments[:split], value))
+            tails = (searching.find(segments[split:], holder) for holder in holders)
+            found = list(chain.from_iterable(tails)) if tail else holders
         except JSONPathError, RecursionError, TypeError:
             raise MappingError(f"The path '{text}' cannot be applied to this data.") from None
         except ValueError as error:
             raise MappingError(f"In the path '{text}': {error}") from None
         if not found:
             _refuse_unread(value, (*start, None))
+        for holder in holders if checks_tail and len(found) < len(holders) else ():
+            if isinstance(holder, dict) and (fault := unread_along(holder, tail)):
+                raise MappingError(f"In the path '{text}': {fault}")
         for match in found:  # matches can overlap, so they can add up to more than the data
             budget.spend_on_output(match)
         return [_snapshot(match, (0,)) for match in found] if may_find_a_root else found
 
     return search
+
+
+def _read_in_items(segments: Sequence[Any], start: Keys) -> Iterator[Keys]:
+    """`steps.loop.items[*].step.id` reads that of each item. The first stands for them all."""
+    is_loop = len(start) == 3 and start[::2] == ("steps", "items")
+    if is_loop and (within := _fixed_start(segments[4:])):
+        yield (*start, 0, *within)
 
 
 def _read_in_filters(parts: Any) -> Iterator[Keys]:

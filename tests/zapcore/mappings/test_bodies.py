@@ -17,6 +17,7 @@ from zapcore.mappings import (
     compile_template,
     escape_for_content_type,
 )
+from zapcore.net.redaction_mark import MARK
 
 AWKWARD = 'a "b", \\ c;\nd'
 
@@ -120,3 +121,42 @@ def test_a_field_of_a_body_that_was_not_read_is_an_error(path, unread):
 def test_an_absent_field_is_still_only_missing(read):
     template = compile_template("{{steps.a.body.customer.name}}")
     assert template.render({"steps": {"a": {"body": read}}}) is MISSING
+
+
+def run_data(body):
+    reply = {"status": 200, "headers": {}, "body": body}
+    loop = {"items": [{"a": reply | {"body": {"id": 1}}}, {"a": reply}]}
+    return {"steps": {"call": {"result": reply}, "loop": loop}}
+
+
+@pytest.mark.parametrize(
+    "mapping",
+    [
+        "steps.call.result.body.id",
+        "steps.call.result | get('body.id')",
+        "steps.loop.items[1].a.body.id",
+        "steps.loop.items[*].a.body.id",
+        "steps.loop.items | pluck('a.body.id')",
+    ],
+)
+def test_a_body_that_was_not_read_is_noticed_by_every_road_to_it(mapping):
+    template = compile_template("{{" + mapping + "}}")
+    for unread in ("Signed out", File("a", "application/zip", b"").as_value(), [{"id": 1}]):
+        with pytest.raises(MappingError, match='has no field "id"'):
+            template.render(run_data(unread))
+    for read in ("", {}, [], None):
+        assert template.render(run_data(read)) in (MISSING, [1], [1, None])
+
+
+@pytest.mark.parametrize("mapping", ["trigger.payload.id", "trigger.payload | get('id')"])
+def test_json_within_a_field_must_be_read_first(mapping):
+    with pytest.raises(MappingError, match="from_json"):
+        compile_template("{{" + mapping + "}}").render({"trigger": {"payload": '{"id": 1}'}})
+
+
+@pytest.mark.parametrize("cut", ["slice(0, 8)", "upper | truncate(12)", "slice(9, 14)"])
+def test_no_part_of_a_redaction_mark_is_passed_on(cut):
+    data = {"trigger": {"h": f"Bearer {MARK}"}}
+    with pytest.raises(MappingError, match="not passed on"):
+        compile_template("{{trigger.h | " + cut + "}}").render(data)
+    assert compile_template("{{trigger.h | slice(0, 6)}}").render(data) == "Bearer"

@@ -42,7 +42,7 @@ CONTEXT = {
         ("{{trigger.absent}}", MISSING),
         ("{{trigger.text[0]}}", MISSING),
         ("{{trigger.text.length}}", MISSING),
-        ("{{trigger.lines.n}}", MISSING),
+        ("{{trigger.lines.absent}}", MISSING),
         ({"a": "{{trigger.absent}}", "b": "{{trigger.nothing}}"}, {"b": None}),
         (["{{trigger.absent}}", 1], [None, 1]),
         ({"{{trigger.order.@id}}": 1, "{{trigger.absent}}": 2}, {"7": 1}),
