@@ -159,8 +159,9 @@ def _throttle(state: StepState, outcome: Throttled, now: float) -> None:
 
 
 def hold_for_review(state: StepState, cause: str) -> None:
+    stop = "" if cause.endswith((".", "!", "?", "…")) else "."  # it may end in the app's own words
     advice = "Check there, then send it again or confirm that it happened."
-    wait(state, "review", None, f"{cause} The app may have done some or all of it. {advice}")
+    wait(state, "review", None, f"{cause}{stop} The app may have done some or all of it. {advice}")
 
 
 def send_again(state: StepState) -> None:

@@ -17,11 +17,13 @@ from apps.runs.models import Hold, Run
 from apps.runs.recovery.bulk_replay import PAGE_RUNS, SkippedRun
 from apps.runs.recovery.review import require_may_give_output, reviews_of, store
 from zapcore.errors import Refusal
+from zapcore.flow.state import StepState
 from zapcore.flow.status import RunStatus
 from zapcore.formats import jsonio
 from zapcore.runtime.limits import MB
 
 _PAGE_BYTES = 16 * MB
+_INPUT_BYTES = 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,6 +56,7 @@ class HeldStep(msgspec.Struct):
     step_id: str
     path: tuple[int, ...]
     note: str | None
+    input: str  # its start, to tell one from another
 
 
 class Answered(msgspec.Struct):
@@ -68,11 +71,17 @@ def list_held_steps(
     """Those of a page of runs, and where the next page begins."""
     runs = list(selection.runs(account_id, after)[: limit + 1])
     steps = [
-        HeldStep(each.run.id, each.run.zap_id, each.run.queued_at, s.step_id, s.path, s.note)
+        HeldStep(
+            each.run.id, each.run.zap_id, each.run.queued_at, s.step_id, s.path, s.note, _start(s)
+        )
         for each in reviews_of(runs[:limit])
         for s in each.pick(selection.step_id, selection.path)
     ]
     return steps, runs[limit - 1].id if len(runs) > limit else None
+
+
+def _start(state: StepState) -> str:
+    return jsonio.dumps(state.input or {})[:_INPUT_BYTES].decode(errors="ignore")
 
 
 @transaction.atomic

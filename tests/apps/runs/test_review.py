@@ -189,3 +189,19 @@ def test_the_console_answers_for_ticked_runs_or_for_all_that_it_showed(
     engine.work()
     assert (app.called.count("a"), app.sent.count({"id": 7})) == (5, 2)
     assert list(Run.objects.values_list("id", flat=True)) == [unseen]
+
+
+def test_an_output_must_have_what_is_read_from_each_item_of_its_loop(engine, app, api, hold):
+    reader = post("b", {"ids": "{{steps.each.items[*].a.body.id}}"})
+    _, [run_id] = hold(loop("each", [1], post("a")), reader)
+    path = f"/executions/{run_id}/confirm"
+    assert "a.body.id" in json.dumps(api.post(path, {"output": {"id": 7}}, status=400))
+    api.post(path, {"output": {"body": {"id": 7}}})
+    engine.work()
+    assert app.sent[-1] == {"ids": [7]}
+
+
+def test_held_steps_show_what_each_sent(api, hold):
+    hold(post("a", {"order": "A-17"}))
+    [step], _ = bulk_review.list_held_steps(account_id=api.account.pk, selection=HeldSelection())
+    assert '"order":"A-17"' in step.input
