@@ -9,10 +9,10 @@ from uuid import UUID
 from django.utils import timezone
 
 from apps.integrations.registry import get_app
-from apps.triggers import notices, polling, schedules
-from apps.triggers.hooks.addresses import CATCH, current_urls, has_own_url
-from apps.triggers.hooks.catch import Catch
+from apps.triggers import polling
+from apps.triggers.hooks.addresses import current_urls, has_own_url
 from apps.triggers.hooks.samples import delete_samples
+from apps.triggers.kinds import TRIGGER_KINDS, trigger_kind
 from apps.triggers.models import Subscription
 from apps.triggers.subscriptions.modes import Mode, choose_mode
 from apps.triggers.subscriptions.services import end_subscriptions, ensure_subscription
@@ -21,15 +21,13 @@ from apps.zaps.plans import plan_if_valid
 from zapcore.errors import NotFound, Refusal
 from zapcore.flow.plan import Plan, Trigger
 
-_SCHEDULE = ("schedule", "tick")
-_NOTIFICATION = ("zapcore", "notification")
 _OUTDATED = "This Zap is no longer valid. Save it again to see why."
 
 
 def check_trigger(plan: Plan, secrets: dict[str, str]) -> None:
     """Raises Invalid if a hook could not be served with these inputs and secrets."""
-    if (plan.trigger.app, plan.trigger.event) == CATCH:
-        Catch(plan, secrets.get("secret"))
+    if receiver := trigger_kind(plan.trigger.app, plan.trigger.event).receiver:
+        receiver(plan, secrets.get("secret"))
 
 
 def start_trigger(zap: Zap, plan: Plan) -> None:
@@ -66,8 +64,8 @@ def changing_trigger(zap: Zap, old: Trigger | None, new: Trigger) -> Iterator[Ca
 def stop_trigger(zap: Zap) -> None:
     """Can be repeated, and finishes even if the app is down."""
     polling.stop_polling(zap)
-    schedules.stop_schedule(zap)
-    notices.stop_listening(zap)
+    for kind in TRIGGER_KINDS.values():
+        kind.stop(zap)
     if zap.status == Status.DELETED:
         delete_samples(zap_id=zap.pk)
     end_subscriptions(zap_id=zap.pk, now=timezone.now())
@@ -87,14 +85,11 @@ class _Prepared:
             self.begin_polling()
         else:
             polling.stop_polling(zap)
-        if (trigger.app, trigger.event) == _SCHEDULE:
-            schedules.start_schedule(zap, trigger)
-        else:
-            schedules.stop_schedule(zap)
-        if (trigger.app, trigger.event) == _NOTIFICATION:
-            notices.start_listening(zap, trigger)
-        else:
-            notices.stop_listening(zap)
+        own = trigger_kind(trigger.app, trigger.event)
+        for kind in TRIGGER_KINDS.values():
+            if kind is not own:
+                kind.stop(zap)
+        own.start(zap, trigger)
 
 
 def _prepare(zap: Zap, trigger: Trigger, *, afresh: bool) -> _Prepared:
@@ -130,13 +125,20 @@ def describe_triggers(zaps: Iterable[Zap]) -> dict[UUID, dict[str, Any]]:
     subscribed = Subscription.objects.filter(zap_id__in=ids, state=Subscription.State.ACTIVE)
     errors = dict(subscribed.values_list("zap_id", "error"))
     instant = set(subscribed.filter(shared__pull_at=None).values_list("zap_id", flat=True))
-    timed = polling.describe_polls(ids) | schedules.describe_schedules(ids)
+    instant.update(
+        zap.pk
+        for zap in by_id.values()
+        if trigger_kind(zap.trigger_app, zap.trigger_event).receiver
+    )
+    timed = polling.describe_polls(ids)
+    for kind in TRIGGER_KINDS.values():
+        timed |= kind.describe(ids)
     return {
         zap_id: {
             **timed.get(zap_id, {}),
             **({"error": errors[zap_id]} if errors.get(zap_id) else {}),
             "hook_url": urls.get(zap_id),
-            "instant": zap_id in instant or (zap.trigger_app, zap.trigger_event) == CATCH,
+            "instant": zap_id in instant,
             "notice": _notice(zap, zap_id in errors, zap_id in timed)
             if zap_id in known
             else _OUTDATED,

@@ -10,11 +10,10 @@ from django.db import transaction
 
 from apps.accounts.actors import Actor
 from apps.integrations.registry import get_app
+from apps.triggers.kinds import trigger_kind
 from apps.triggers.models import HookAddress
 from apps.zaps.services import lock_zap, save_change
 from zapcore.errors import Conflict
-
-CATCH = ("webhook", "catch")
 
 
 def hook_url(zap_id: UUID, token: str = "") -> str:
@@ -31,7 +30,7 @@ def has_own_url(app_key: str, event: str) -> bool:
     if hook := app.triggers[event].hook:
         delivery = hook.delivery or app.delivery
         return hook.subscribe is None and not (delivery and delivery.route)
-    return (app_key, event) == CATCH
+    return trigger_kind(app_key, event).receiver is not None
 
 
 def current_urls(zap_ids: Collection[UUID]) -> dict[UUID, str]:

@@ -41,6 +41,10 @@ class Catch:
         self._reply_timeout = parse_duration(given["reply_timeout"])
         self._responds = plan.responds
 
+    def answer_visit(self, incoming: Incoming) -> answers.Answer | None:
+        """Senders check a URL with HEAD."""
+        return answers.as_json(200, {}) if incoming.method == "HEAD" else None
+
     def check_signature(self, incoming: Incoming) -> None:
         if self._scheme:
             if self._key is None:  # only a draft can be without it

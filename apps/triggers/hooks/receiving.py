@@ -9,12 +9,12 @@ from apps.accounts.throttle import RateLimited, check_hook_rate
 from apps.runs.admission import Admission, Arrival, Event, StaleZap, admit
 from apps.triggers.hooks import answers, volume
 from apps.triggers.hooks.answers import Answer, Awaited, Refused
-from apps.triggers.hooks.catch import Catch
 from apps.triggers.hooks.events import payload_of
 from apps.triggers.hooks.instant import Listener, Reading
 from apps.triggers.hooks.reading import Incoming
 from apps.triggers.hooks.samples import keep_samples
 from apps.triggers.hooks.targets import Target, are_light, confirm, forget, get_target, no_such_hook
+from apps.triggers.kinds import Receiver
 from apps.triggers.polling import poll_soon
 from apps.triggers.subscriptions.records import ITEM_KEY_SECONDS
 from apps.zaps.models import ON, Status
@@ -82,32 +82,32 @@ def _is_final(fault: Exception) -> bool:
 
 def _receive(target: Target, token: str, incoming: Incoming) -> Answer | Awaited:
     owned = target.owns(token)
-    if owned and target.catch:
-        return _catch(target, target.catch, incoming)
+    if owned and target.receiver:
+        return _receive_own(target, target.receiver, incoming)
     listeners = [each for each in target.listeners if each.is_at(token, owned=owned)]
     if listeners:
         return _hear(target, max(listeners, key=lambda each: each.is_live), incoming)
     if owned and target.status == Status.DRAFT:  # such as the token that an app asks to be shown
         count_request(target.account_id, incoming)
         return _sample(target, [Event(payload_of(incoming).value)])
-    if (owned or token) and target.status not in ON and not target.catch:
+    if (owned or token) and target.status not in ON and not target.receiver:
         raise _turned_off()
     raise no_such_hook()
 
 
-def _catch(target: Target, catch: Catch, incoming: Incoming) -> Answer | Awaited:
+def _receive_own(target: Target, receiver: Receiver, incoming: Incoming) -> Answer | Awaited:
     if target.status == Status.OFF:
         raise _turned_off()
-    if incoming.method == "HEAD":  # senders check a URL in this way
+    if answer := receiver.answer_visit(incoming):
         confirm(target)
-        return answers.as_json(200, {})
-    catch.check_signature(incoming)
+        return answer
+    receiver.check_signature(incoming)
     count_request(target.account_id, incoming)
-    events = catch.events_in(incoming)
+    events = receiver.events_in(incoming)
     if target.status == Status.DRAFT:
         return _sample(target, events)
-    admission = _admit(target, events, catch.dedupe_window)
-    return catch.answer(admission, paused=target.status == Status.PAUSED)
+    admission = _admit(target, events, receiver.dedupe_window)
+    return receiver.answer(admission, paused=target.status == Status.PAUSED)
 
 
 def _sample(target: Target, events: list[Event]) -> Answer:

@@ -19,12 +19,11 @@ from gevent.lock import Semaphore
 
 from apps.integrations.library import app_keys
 from apps.integrations.manifest import App
-from apps.integrations.partners.published import Published
 from apps.integrations.registry import get_app
 from apps.runs.admission import StaleZap
-from apps.triggers.hooks.addresses import CATCH, has_own_url
-from apps.triggers.hooks.catch import Catch
+from apps.triggers.hooks.addresses import has_own_url
 from apps.triggers.hooks.instant import Listener
+from apps.triggers.kinds import Receiver, trigger_kind
 from apps.triggers.models import HookAddress, Subscription
 from apps.zaps.models import Status, Zap
 from apps.zaps.plans import OutdatedVersion, plan_of
@@ -49,7 +48,7 @@ class Target:
     revision: int
     status: str
     addresses: dict[str, float]  # the tokens of its own URLs, and when each ends
-    catch: Catch | None
+    receiver: Receiver | None
     listeners: tuple[Listener, ...]
     partner_app: App | None  # as it was then: a rollout replaces it, and changes no Zap
 
@@ -173,7 +172,7 @@ def _target_of(zap: Zap, addresses: dict[str, float], subscriptions: list[Subscr
     except OutdatedVersion:
         raise Unavailable("The Zap's owner has to mend it. Send the event again later.") from None
     app = get_app(zap.trigger_app)
-    is_catch = (zap.trigger_app, zap.trigger_event) == CATCH
+    receiver = trigger_kind(zap.trigger_app, zap.trigger_event).receiver
     return Target(
         zap.pk,
         zap.account_id,
@@ -181,9 +180,9 @@ def _target_of(zap: Zap, addresses: dict[str, float], subscriptions: list[Subscr
         zap.revision,
         zap.status,
         (addresses or {"": inf}) if has_own_url(zap.trigger_app, zap.trigger_event) else {},
-        Catch(plan, trigger_secret(zap, "secret")) if is_catch else None,
+        receiver(plan, trigger_secret(zap, "secret")) if receiver else None,
         tuple(Listener(subscription, zap, plan) for subscription in subscriptions),
-        app if isinstance(app, Published) else None,
+        app if app.version else None,
     )
 
 

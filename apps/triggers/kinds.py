@@ -1,0 +1,63 @@
+"""The kinds of trigger that the engine serves itself: those with `engine: true` in a manifest.
+
+Any other trigger is a hook or a poll, which its manifest describes in full.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+from uuid import UUID
+
+from apps.runs.admission import Admission, Event
+from apps.triggers import notices, schedules
+from apps.triggers.hooks.answers import Answer, Awaited
+from apps.triggers.hooks.catch import Catch
+from apps.triggers.hooks.reading import Incoming
+from apps.zaps.models import Zap
+from zapcore.flow.plan import Plan, Trigger
+
+
+class Receiver(Protocol):
+    """Serves one Zap's own URL. Its methods are called in this order, and may raise a Refusal."""
+
+    dedupe_window: float  # seconds
+
+    def answer_visit(self, incoming: Incoming) -> Answer | None:
+        """For a request that only looks, and brings no event."""
+
+    def check_signature(self, incoming: Incoming) -> None: ...
+
+    def events_in(self, incoming: Incoming) -> list[Event]: ...
+
+    def answer(self, admission: Admission, *, paused: bool) -> Answer | Awaited: ...
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TriggerKind:
+    # Gives the Zap a URL. It takes the trigger's `secret`, and raises Invalid for bad inputs.
+    receiver: Callable[[Plan, str | None], Receiver] | None = None
+    # Called in the transaction that turns the Zap on or changes its trigger, so it calls no app.
+    start: Callable[[Zap, Trigger], None] = lambda zap, trigger: None
+    # Also called for Zaps that never had this trigger.
+    stop: Callable[[Zap], None] = lambda zap: None
+    # For those of these Zaps that it serves: what to add to their `trigger_state`.
+    describe: Callable[[Iterable[UUID]], dict[UUID, dict[str, Any]]] = lambda zap_ids: {}
+
+
+# By the keys of the app and the trigger.
+TRIGGER_KINDS = {
+    ("webhook", "catch"): TriggerKind(receiver=Catch),
+    ("schedule", "tick"): TriggerKind(
+        start=schedules.start_schedule,
+        stop=schedules.stop_schedule,
+        describe=schedules.describe_schedules,
+    ),
+    ("zapcore", "notification"): TriggerKind(
+        start=notices.start_listening, stop=notices.stop_listening
+    ),
+}
+_PLAIN = TriggerKind()
+
+
+def trigger_kind(app: str, event: str) -> TriggerKind:
+    return TRIGGER_KINDS.get((app, event), _PLAIN)
