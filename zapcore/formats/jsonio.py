@@ -44,7 +44,7 @@ def _load(whole: bytes, piece: bytes, shift: int) -> Any:
     return value
 
 
-def load_documents(data: bytes) -> list[Any]:
+def load_documents(data: bytes, *, strict: bool = True) -> list[Any]:
     """Parse a YAML or JSON file, leaving out empty documents. Raises Invalid or TooLarge."""
     try:
         text = data.decode(json.detect_encoding(data))
@@ -56,7 +56,7 @@ def load_documents(data: bytes) -> list[Any]:
         try:
             documents = [_parse(mended, object_pairs_hook=partial(_refuse_repeats, Timeslice()))]
         except ValueError:
-            documents = load_yaml(text)
+            documents = load_yaml(text, strict=strict)
         for document in documents:
             _check_depth(dumps(document))
     except RecursionError:
@@ -64,9 +64,9 @@ def load_documents(data: bytes) -> list[Any]:
     return [document for document in documents if document is not None]
 
 
-def load_document(data: bytes) -> Any:
+def load_document(data: bytes, *, strict: bool = True) -> Any:
     """The file's one document, or None if it is empty."""
-    documents = load_documents(data)
+    documents = load_documents(data, strict=strict)
     if len(documents) > 1:
         raise _invalid(f"The file has {len(documents)} documents, but only one is expected.")
     return documents[0] if documents else None

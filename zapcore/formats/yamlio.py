@@ -34,7 +34,9 @@ _HINTS = {
     r"^ *\t": "Indent with spaces, not tabs.",
     r"\xa0": "There is a no-break space nearby. Type a plain one.",
     r"^[^\"']*\{\{": 'Put quotes around a value that has a mapping: "{{trigger.id}}".',
+    r"^[^\"'{]*: [^\"'{]*:(\s|$)": "Put quotes around a value that has a colon.",
 }
+_CUT_BY_COMMENT = re.compile(r" #[^\s#]")  # `Order #12` or `#general`, more likely than a comment
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _YAML_BREAK = re.compile("[\x85\u2028\u2029]")  # YAML takes these for line breaks
 _FOUR_BYTE_CHARACTER = re.compile(rb"[\xf0-\xf4]")
@@ -95,9 +97,11 @@ def _style(text: str) -> str | None:
     return None if is_text else "'"
 
 
-def load_yaml(text: str) -> list[Any]:
+def load_yaml(text: str, *, strict: bool = True) -> list[Any]:
+    """`strict` refuses valid YAML that would drop or split text that was typed as a value."""
     try:
-        return _Reader(politely(yaml.parse(text, Loader=yaml.CSafeLoader))).read_stream()
+        events = politely(yaml.parse(text, Loader=yaml.CSafeLoader))
+        return _Reader(events, text.removeprefix("\ufeff") if strict else None).read_stream()
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and met its own limit
             raise RecursionError from None
@@ -117,8 +121,9 @@ class _Anchor:
 
 
 class _Reader:
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[Any], source: str | None) -> None:
         self.events = events
+        self.source = source  # None if nothing is to be checked against it
         self.anchors: dict[str, _Anchor] = {}
         self.aliased = 0
         self.position = 0  # where the last list or object ended
@@ -140,6 +145,8 @@ class _Reader:
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style or event.tag else self.read_plain(event.value)
+            if not event.style and isinstance(value, str | None):
+                self.refuse_cut_text(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.read(child, depth + 1) for child in self.children()]
         else:
@@ -151,6 +158,17 @@ class _Reader:
 
     def read_plain(self, text: str) -> Any:
         return float(text) if self.json_depth and _DECIMAL.fullmatch(text) else _plain_scalar(text)
+
+    def refuse_cut_text(self, scalar: Any) -> None:
+        if self.source and _CUT_BY_COMMENT.match(self.source, scalar.end_mark.index):
+            fix = "Put quotes around the value or, for a comment, a space after the #."
+            raise _invalid(scalar.end_mark, f"the # would drop the rest of the line. {fix}")
+
+    def refuse_lone_key(self, key: Any, value: Any) -> None:
+        """`{text: Hello, world}` and `{a:1}` each have a key with no value."""
+        if self.source and ":" not in self.source[key.end_mark.index : value.start_mark.index]:
+            fix = "Put quotes around a value that has a comma, and a space after each colon."
+            raise _invalid(key.start_mark, f"'{key.value[:50]}' is a key with no value. {fix}")
 
     def children(self) -> Iterator[Any]:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
@@ -176,7 +194,9 @@ class _Reader:
                 raise _invalid(key.start_mark, f"the key '{key.value}' appears twice.")
             seen.add(key.value)
             self.json_depth += (is_json := key.value == "json" and depth > 1)
-            value = self.read(next(self.events), depth)
+            value = self.read(event := next(self.events), depth)
+            if value is None:
+                self.refuse_lone_key(key, event)
             self.json_depth -= is_json
             if key.value != "<<" or key.style:
                 members[key.value] = value

@@ -69,7 +69,7 @@ class Document:
     def __init__(self, data: bytes) -> None:
         if len(data) > SPEC_BYTES:
             raise TooLarge(f"The spec is over {SPEC_BYTES.describe('bytes')}.")
-        root = jsonio.load_document(data)
+        root = jsonio.load_document(data, strict=False)  # a vendor's, and not ours to mend
         version = text_in(root, "openapi") or text_in(root, "swagger")
         if not version:
             raise Refusal("This is not an OpenAPI document: it has no `openapi` or `swagger` key.")

@@ -79,7 +79,7 @@ def _read[T](files: Files, name: str, shape: type[T]) -> T:
     if name not in files:
         raise Invalid(Problem(name, "This file is missing."))
     try:
-        document = jsonio.load_document(files[name])
+        document = jsonio.load_document(files[name], strict=False)  # it may be stored already
         return msgspec.convert(document, shape)
     except Refusal as error:
         raise Invalid(Problem(name, str(error))) from None

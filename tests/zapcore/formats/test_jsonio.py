@@ -190,3 +190,33 @@ def test_a_price_in_a_json_body_is_a_number():
     text = b"input: {json: {prices: [19.90, '5.00'], zip: 007}, body: 19.90}"
     given = load_document(text)["input"]
     assert given == {"json": {"prices": [19.9, "5.00"], "zip": "007"}, "body": "19.90"}
+
+
+@pytest.mark.parametrize("before", ["", "\ufeffa: é😀\r\n"])
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("text: Order #{{trigger.id}} shipped", "drop the rest"),
+        ("channel: #general\nb: 1", "drop the rest"),
+        ("tags:\n  - see #12", "drop the rest"),
+        ("json: {text: Hello, world}", "'world' is a key with no value"),
+        ("json: {amount: 1,000, b: 2}", "'000' is a key with no value"),
+        ("json: {a:1}", "'a:1' is a key with no value"),
+    ],
+)
+def test_yaml_that_would_lose_part_of_a_value_is_refused(before, typed, words):
+    with pytest.raises(Invalid, match=words):
+        load_document((before + typed).encode())
+    assert load_document((before + typed).encode(), strict=False)
+
+
+def test_comments_and_empty_values_are_not_mistaken_for_that():
+    text = "a: x # 1\nb: x  #2\nc: 5 #3\nd: 'x' #4\ne: #5\n  f: {g: , h: ~}\ni:\n#6\nj: C#\n"
+    nulls = {"f": {"g": None, "h": None}}
+    read = {"a": "x", "b": "x", "c": 5, "d": "x", "e": nulls, "i": None, "j": "C#"}
+    assert load_document(text.encode()) == read
+
+
+def test_a_colon_in_a_value_gets_a_hint():
+    with pytest.raises(Invalid, match="value that has a colon"):
+        load_document(b"text: Note: call back")
