@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from zapcore.errors import Invalid, Problem
 from zapcore.formats.addresses import Mailbox, find_mailboxes
+from zapcore.formats.bodies import media_type
 from zapcore.formats.charsets import decode
 from zapcore.formats.files import File, file_values
 from zapcore.formats.times import format_time
@@ -106,7 +107,14 @@ def build_message(fields: Mapping[str, Any], attachments: Sequence[File] = ()) -
     for file in attachments:
         named = _MEDIA_TYPE.match(file.content_type.lower())
         main, sub = named.groups() if named else ("application", "octet-stream")
-        message.add_attachment(file.content, maintype=main, subtype=sub, filename=_line(file.name))
+        charset = media_type(file.content_type).charset
+        message.add_attachment(
+            file.content,
+            maintype=main,
+            subtype=sub,
+            filename=_line(file.name),
+            params={"charset": _line(charset)} if charset else {},
+        )
     # A boundary made from the text cannot occur in it, and base64 has no underscore.
     digest = blake2b(ascii((fields.get("text"), html)).encode(), digest_size=12).hexdigest()
     for depth, part in enumerate(each for each in message.walk() if each.is_multipart()):

@@ -217,3 +217,8 @@ def test_any_name_goes_before_an_address(name):
 def test_a_typed_address_may_stand_as_a_name():
     people = read_addresses("to", "a@example.com <b@example.com>, c@example.com")
     assert [person.addr_spec for person in people] == ["b@example.com", "c@example.com"]
+
+
+def test_an_attachment_keeps_its_charset():
+    message = build_message({}, [File("a.csv", "text/csv; charset=latin1", b"\xe9")])
+    assert [part.get_content_charset() for part in message.iter_attachments()] == ["latin1"]

@@ -40,7 +40,7 @@ def _field(part: _Part, charset: str | None) -> tuple[str, str | File]:
     if b"name" not in options:
         raise unreadable("A part of the multipart body has no name in its Content-Disposition.")
     name = options[b"name"].decode(errors="replace")
-    filename = options.get(b"filename", b"").decode(errors="replace")
+    filename = options.get(b"filename", b"").decode(errors="replace").replace("%22", '"')
     content_type = part.headers.get(b"content-type", b"").decode("latin-1")
     content = bytes(part.content)
     if not filename:

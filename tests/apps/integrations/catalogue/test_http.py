@@ -303,3 +303,9 @@ def test_xml_reads_back_the_same_from_an_attribute_in_the_declared_encoding(send
     body = '<?xml version="1.0" encoding="ISO-8859-1"?><r a="{{trigger.x}}"/>'
     call = send({"headers": {"Content-Type": "text/xml"}, "body": body}, {"x": "é😀\n\t."})
     assert parse_body(call.body, "text/xml").value == {"r": {"@a": "é😀\n\t."}}
+
+
+def test_a_quote_in_a_file_name_survives_multipart(send, user):
+    file = user.files.save(File('5" nail.pdf', "application/pdf", PDF))
+    call = send({"multipart": {"f": "{{trigger}}"}}, file)
+    assert parse_body(call.body, call.headers["Content-Type"]).value["f"]["name"] == file["name"]
