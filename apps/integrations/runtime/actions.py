@@ -10,12 +10,14 @@ from apps.integrations.inputs import check_inputs, paging_of
 from apps.integrations.manifest import Action, App, Find, Request, Update
 from apps.integrations.runtime.compiled import applies, find, output_of
 from apps.integrations.runtime.exchange import Answer, Exchange, operation
-from apps.integrations.runtime.paging import items_in, turn_to
+from apps.integrations.runtime.paging import may_be_past_end, starting_as_written, turn_to
+from apps.integrations.runtime.repeats import is_graphql
+from apps.integrations.runtime.replies import QUOTED_CHARACTERS
 from apps.integrations.runtime.updates import check_update
 from zapcore.errors import Invalid, Problem
 from zapcore.formats.contents import current_files
 from zapcore.formats.files import FileStore
-from zapcore.formats.values import show
+from zapcore.formats.values import as_text, show
 from zapcore.mappings import MISSING
 
 
@@ -59,14 +61,17 @@ def _perform(
             headers["Zapcore-Chain"] = ",".join(lineage)
         if input.get("paginate"):
             return _read_pages(exchange, input, headers)
-        return exchange.send(input, headers=headers, downloads=True).value
+        reply = exchange.send(input, headers=headers, downloads=True).value
+        _refuse_graphql_errors(input, reply)
+        return reply
     if action.find:
         return _search(exchange, action, action.find)
     return _act(exchange, action)
 
 
 def _read_pages(exchange: Exchange, input: dict[str, Any], headers: dict[str, str]) -> Any:
-    paging = paging_of(input["paginate"])
+    paging = starting_as_written(paging_of(input["paginate"]), input)
+    last: dict[str, Any] = {}
     numbers = count()
     exchange.idempotent = True  # a list only reads, whatever its method
 
@@ -74,10 +79,30 @@ def _read_pages(exchange: Exchange, input: dict[str, Any], headers: dict[str, st
         own = headers.copy()
         if (number := next(numbers)) and "Idempotency-Key" in own:
             own["Idempotency-Key"] += f"-{number}"  # or the app would answer with page one again
-        return exchange.send(turn_to(input, paging, page, exchange.caller.connection), headers=own)
+        parts = turn_to(input, paging, page, exchange.caller.connection)
+        accept = [404] if may_be_past_end(paging, page) else []
+        answer = exchange.send(parts, accept=accept, headers=own)
+        if not last or answer.reply.status < 400:
+            last.update(answer.value)
+        _refuse_graphql_errors(input, answer.value)
+        return answer
 
-    items = list(exchange.walk(fetch, paging, lambda body: items_in(body, paging.items)))
-    return {**exchange.context["reply"], "items": items}
+    items = list(exchange.walk(fetch, paging, paging.items))
+    return last | {"items": items}
+
+
+def _refuse_graphql_errors(input: dict[str, Any], reply: dict[str, Any]) -> None:
+    """GraphQL refuses with a 200. Errors beside some data are for the Zap to judge."""
+    body, sent = reply["body"], input.get("json")
+    if not (isinstance(body, dict) and body.get("errors") and isinstance(sent, dict)):
+        return
+    data = body.get("data")
+    is_refused = all(each is None for each in (data.values() if isinstance(data, dict) else [data]))
+    is_accepted = reply["status"] in (input.get("accept") or ())
+    if is_refused and not is_accepted and is_graphql(sent):
+        errors = find("errors[*].message", body) or [body["errors"]]
+        words = " ".join(map(as_text, errors))[:QUOTED_CHARACTERS]
+        raise Invalid(Problem("", f"The GraphQL reply has errors and no data: {words}"))
 
 
 def _requests(action: Action) -> list[Request]:

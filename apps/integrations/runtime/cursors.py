@@ -1,7 +1,7 @@
 """Tells a list that has ended from one whose `next` or `more` path is wrong."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any
@@ -14,6 +14,7 @@ _CURSOR = re.compile(
 )
 _MORE = re.compile(r"(has)?more.*|hasnext.*")
 _TOTAL = re.compile(r"total(count|results|items|records|entries|size|elements)?")
+_PAGES = re.compile(r"(total|num|nb|numberof)?pages|pagecount|lastpage")
 _DEPTH = 6
 
 
@@ -29,11 +30,24 @@ def sign_of_more(body: Any, count: int, typed: str) -> str | None:
         if is_like and value and (isinstance(value, str) or "next" in name):
             return path
     totals = (
-        path
-        for path, name, value in fields
-        if _TOTAL.fullmatch(name) and type(value) is int and value > count > 0
+        path for path, name, value in fields if type(value) is int and _is_more(name, value, count)
     )
     return next((path for path, truth in flags if truth), None) or next(totals, None)
+
+
+def sign_in_headers(headers: Mapping[str, str], count: int) -> str | None:
+    for header, text in headers.items():
+        name = _plain(header.removeprefix("x-").removeprefix("wp-").removeprefix("pagination-"))
+        is_number = re.fullmatch("[0-9]{1,18}", text)
+        if (text and name.startswith("next")) or (is_number and _is_more(name, int(text), count)):
+            return f"its header {header}"
+    return None
+
+
+def _is_more(name: str, total: int, count: int) -> bool:
+    if _PAGES.fullmatch(name):
+        return total > 1
+    return bool(_TOTAL.fullmatch(name)) and total > count > 0
 
 
 def _fields(value: Any, at: str) -> Iterator[tuple[str, str, Any]]:

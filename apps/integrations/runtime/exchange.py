@@ -18,7 +18,8 @@ from apps.integrations.runtime.encoding import Parts, encode_request
 from apps.integrations.runtime.paging import (
     VisitedPages,
     first_page,
-    items_in,
+    listed_in,
+    may_be_past_end,
     next_page,
     token_of,
     turn_to,
@@ -169,26 +170,36 @@ class Exchange:
         return self.walk(
             lambda page: self.send(self.render(request, page), request),
             request.paginate,
-            lambda body: items_in(body, path, optional=True),
+            path,
+            optional=True,
         )
 
     def walk(
         self,
         fetch: Callable[[Any], Answer],
         paging: Paginate | None,
-        read_items: Callable[[Any], list[Any]],
+        path: str,
+        *,
+        optional: bool = False,
     ) -> Iterator[Any]:
         page, size, visited = first_page(paging), 0, VisitedPages()
         max_pages = paging.max_pages if paging else 1
-        for _ in range(max_pages):
+        for number in range(max_pages + 1):
+            if number == max_pages and not may_be_past_end(paging, page):
+                break
             reply, value = fetch(page)
             size += len(reply.body)
             if size > REPLY_BYTES:
                 raise TooLarge(f"The pages together are past {REPLY_BYTES.describe('bytes')}.")
-            items = read_items(value["body"])
-            visited.add(page, items)
+            may_be_absent = page == first_page(paging) or may_be_past_end(paging, page)
+            if reply.status == 204 or (reply.status >= 400 and may_be_absent):  # it was accepted
+                return
+            items, whole = listed_in(value["body"], path, optional=optional)
+            if number == max_pages and whole:
+                break
+            visited.add(page, whole)
             yield from items
-            if (page := next_page(paging, page, reply, value["body"], len(items))) is None:
+            if (page := next_page(paging, page, reply, value["body"], len(whole))) is None:
                 return
         raise TooLarge(f"The list goes on past {max_pages:,} pages, which is its max_pages.")
 

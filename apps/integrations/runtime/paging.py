@@ -3,21 +3,25 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
-from urllib.parse import parse_qs, urljoin
+from typing import Any, NamedTuple
+from urllib.parse import parse_qs, unquote, urljoin
 
+from msgspec.structs import replace
 from requests.utils import parse_header_links
 
 from apps.integrations.manifest import Paginate
 from apps.integrations.runtime.compiled import find
-from apps.integrations.runtime.cursors import sign_of_more
+from apps.integrations.runtime.cursors import sign_in_headers, sign_of_more
 from apps.integrations.runtime.encoding import BODY_PARTS, Parts, with_query
 from zapcore.errors import Invalid, Problem
 from zapcore.formats import jsonio
 from zapcore.formats.origins import is_absolute, origin_of
-from zapcore.formats.values import as_text, as_truth
-from zapcore.mappings import MISSING
+from zapcore.formats.values import as_text, as_truth, show
+from zapcore.mappings import MISSING, compile_path
+from zapcore.mappings.budget import MappingBudget
+from zapcore.mappings.paths import look_up
 from zapcore.net.http import Reply
+from zapcore.net.redaction_mark import MARK
 
 _FIRST = {"page": 1, "offset": 0}
 _HARMLESS_HEADERS = ("accept", "content-type", "user-agent")
@@ -29,6 +33,11 @@ REPEATED_PAGE = (
     "`in` to body or query. If it repeats its last page, name its flag for that as `more`."
 )
 REPEATED_CURSOR = "The app pointed to a page that had been read. Check the paths `next` and `more`."
+
+
+class Listed(NamedTuple):
+    items: list[Any]
+    whole: list[Any]  # before a filter in the path chose among them: what the app counts
 
 
 class VisitedPages:
@@ -56,6 +65,24 @@ def first_page(paging: Paginate | None) -> int | None:
     if paging is None or paging.by not in _FIRST:
         return None
     return _FIRST[paging.by] if paging.start is None else paging.start
+
+
+def starting_as_written(paging: Paginate, parts: Parts) -> Paginate:
+    """A page or offset that the request itself gives is where the list starts."""
+    if paging.by not in _FIRST or paging.start is not None:
+        return paging
+    in_url = parse_qs(parts["url"].partition("?")[2]).get(paging.param, [None])[0]
+    places = (parts.get(name) for name in ("json", "form", "query"))
+    given = (each.get(paging.param) for each in places if isinstance(each, dict))
+    written = as_text(next((each for each in given if each is not None), in_url))
+    return replace(paging, start=int(written)) if re.fullmatch("[0-9]{1,18}", written) else paging
+
+
+def may_be_past_end(paging: Paginate | None, page: Any) -> bool:
+    """Whether the page is asked for only to learn if there is one. Many apps then answer 404."""
+    if paging is None or paging.by not in _FIRST or page == first_page(paging):
+        return False
+    return not paging.more or page != token_of(page)
 
 
 def turn_to(
@@ -126,7 +153,7 @@ def next_page(paging: Paginate | None, page: Any, reply: Reply, body: Any, count
                 f"The reply has nothing at {paging.more!r}, yet the list goes on. Check `more`."
             )
         return None
-    more = find(paging.more, body) if paging.more else None
+    more = _at(paging.more, body) if paging.more else None
     # An honest list of one page may leave its flag out, so the second page is asked to tell.
     # An absent element, as in `$[99]`, only means that the page is not full.
     in_doubt = more is MISSING and page == first_page(paging) and not str(paging.more).endswith("]")
@@ -134,6 +161,8 @@ def next_page(paging: Paginate | None, page: Any, reply: Reply, body: Any, count
         return None
     if paging.by in _FIRST:
         following = page + (1 if paging.by == "page" else count) if count else None
+        if not count and more is True:
+            raise _fault("`more` says that the list goes on, but the page is empty.")
     else:
         following = _pointed_to(paging, page, reply, body, count)
         if following is None and as_truth(more) and (count or page is None):
@@ -143,9 +172,10 @@ def next_page(paging: Paginate | None, page: Any, reply: Reply, body: Any, count
 
 def _pointed_to(paging: Paginate, page: Any, reply: Reply, body: Any, count: int) -> Any:
     link = _next_link(reply.headers.get("link"))
-    token = find(paging.next, body) if paging.next else link or MISSING
+    token = _at(paging.next, body) if paging.next else link or MISSING
     if token is MISSING and page is None and paging is not LINKS_IF_ANY:
         sign = "its Link header" if link else sign_of_more(body, count, paging.next or "next")
+        sign = sign or sign_in_headers(reply.headers, count)
         if sign:
             raise _fault(
                 f"The reply has no {_way(paging)}, but {sign} suggests that the list goes on. "
@@ -154,13 +184,27 @@ def _pointed_to(paging: Paginate, page: Any, reply: Reply, body: Any, count: int
     if token in (MISSING, None, "", False, {}, []):
         return None
     if paging.by == "link":
+        if not isinstance(token, str):
+            raise _fault(f"The {_way(paging)} is {show(token)}, which is not a link.")
         try:
-            token = urljoin(reply.url, as_text(token))
+            token = urljoin(reply.url, _without_secrets(token))
         except ValueError:
             raise Invalid(Problem("", "The link to the next page is not a URL.")) from None
     if token == page and count:
         raise _fault(REPEATED_CURSOR)
     return None if token == page else token
+
+
+def _at(path: str, body: Any) -> Any:
+    """A name may have a dot, as `@odata.nextLink` does."""
+    return body[path] if isinstance(body, dict) and path in body else find(path, body)
+
+
+def _without_secrets(link: str) -> str:
+    """An app may repeat the token in its links. The connection sends that with each call."""
+    address, _, query = link.partition("?")
+    kept = [pair for pair in query.split("&") if unquote(pair.partition("=")[2]) != MARK]
+    return f"{address}?{'&'.join(kept)}" if query and kept else link
 
 
 def _way(paging: Paginate) -> str:
@@ -172,22 +216,27 @@ def _fault(message: str) -> Invalid:
 
 
 def items_in(body: Any, path: str, *, optional: bool = False) -> list[Any]:
+    return listed_in(body, path, optional=optional).items
+
+
+def listed_in(body: Any, path: str, *, optional: bool = False) -> Listed:
     """`optional`: the app is known to leave an empty list out."""
     if isinstance(body, str):
         fault = "not JSON" if body else "empty"
         raise Invalid(Problem("", f"The reply is {fault}, so it has no list of items."))
     items = find(path, body)
-    if items == [] and path.endswith("[*]") and (holder := path.removesuffix("[*]")):
-        path, items = holder, find(holder, body)  # a wildcard finds nothing in a misspelt list too
-        items = items if items is MISSING else []
+    whole = look_up(compile_path(path).reads[0])(body, MappingBudget())
+    if whole is MISSING:  # a wildcard finds nothing in a misspelt list too
+        items = MISSING
     if isinstance(items, list):
-        return items
-    if items is None or (optional and items is MISSING and isinstance(body, dict)):
-        return []
+        return Listed(items, whole if isinstance(whole, list) and whole[len(items) :] else items)
+    if items is None or (items is MISSING and isinstance(body, dict) and (optional or not body)):
+        return Listed([], [])
     members = body.items() if isinstance(body, dict) else ()
     lists = [key for key, value in members if isinstance(value, list)]
+    name = path.removesuffix("[*]")
     hint = f" It has one at {lists[0][:50]!r}." if lists else ""
-    raise Invalid(Problem("items", f"The reply has no list at {path!r}.{hint}"))
+    raise Invalid(Problem("items", f"The reply has no list at {name!r}.{hint}"))
 
 
 def _next_link(header: str | None) -> str | None:

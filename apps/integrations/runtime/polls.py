@@ -19,17 +19,26 @@ from apps.integrations.manifest.triggers import NEW_AT_TOP, Order
 from apps.integrations.runtime.compiled import applies, find, finder, output_of, template, text_of
 from apps.integrations.runtime.cursors import sign_of_more
 from apps.integrations.runtime.exchange import Answer, Exchange, for_code, operation
-from apps.integrations.runtime.paging import LINKS_IF_ANY, first_page, items_in, next_page, turn_to
+from apps.integrations.runtime.paging import (
+    LINKS_IF_ANY,
+    first_page,
+    listed_in,
+    may_be_past_end,
+    next_page,
+    turn_to,
+)
 from apps.integrations.runtime.sort_keys import sort_keys
 from sandbox.sdk import Listing
 from zapcore.errors import Invalid, Problem
 from zapcore.formats.files import FileStore
+from zapcore.formats.jsonio import dumps
 from zapcore.formats.values import as_text, is_empty
 from zapcore.mappings import MISSING
 from zapcore.net.redaction_mark import as_prose
 
 _SEPARATOR = "\x1f"
 _TIME = re.compile(r"[0-9]{4}-..-..[T ][0-9].*|[0-9]{10,}(?:\.[0-9]+)?")
+_UNMATCHED = "after_unmatched"  # wraps the token that follows a page whose items were all left out
 
 
 class CursorExpired(Exception):
@@ -149,6 +158,7 @@ class Source:
         self, exchange: Exchange, paging: Paginate | None, page: Any, etag: str | None
     ) -> Page:
         poll, context = self.poll, exchange.context
+        page, unmatched = page.get(_UNMATCHED, (page, "")) if isinstance(page, dict) else (page, "")
         # Our ETag is a digest of the body, followed by the header for a conditional request.
         known_digest, _, condition = (etag or "").partition(" ")
         header, _, known_tag = condition.partition(" ")
@@ -160,7 +170,10 @@ class Source:
             reply, reader = exchange.call(parts, poll.request, accept=accept, headers=headers)
         else:
             parts = turn_to(self.input, paging, page, context["connection"])
-            reply, reader = exchange.call(parts, accept=accept, headers=headers)
+            past_end = [404] if may_be_past_end(paging, page) else []
+            reply, reader = exchange.call(parts, accept=[*accept, *past_end], headers=headers)
+            if reply.status in past_end:
+                return Page([], [])
         if reply.status in expired:
             raise CursorExpired
         # A full page may gain a link to a second, and keep its bytes.
@@ -175,8 +188,14 @@ class Source:
         else:
             body = exchange.read(reply, reader)["body"]
         optional = poll.request != "input"  # a path that a user typed may just be wrong
-        items = [] if reply.status == 204 else items_in(body, poll.items, optional=optional)
-        following = next_page(paging, page, reply, body, len(items))
+        items, whole = (
+            ([], []) if reply.status == 204 else listed_in(body, poll.items, optional=optional)
+        )
+        following = next_page(paging, page, reply, body, len(whole))
+        if whole and not items and isinstance(following, int):
+            # With no ids to compare, the poller could not tell that the last page comes again.
+            seen = sha256(dumps(whole)).hexdigest()[:24]
+            following = None if seen == unmatched else {_UNMATCHED: [following, seen]}
         if poll.sync and poll.sync.when:
             items = [item for item in items if applies(poll.sync, {**context, "item": item})]
         read = self._page(items, following, self._next_cursor(exchange))
@@ -313,4 +332,4 @@ def _add_later_pages(exchange: Exchange, detail: Request, first: Answer) -> None
                 return first
             return exchange.send(exchange.render(detail, page), detail)
 
-        listed[:] = list(exchange.walk(fetch, paging, lambda body: items_in(body, paging.items)))
+        listed[:] = list(exchange.walk(fetch, paging, paging.items))

@@ -26,11 +26,17 @@ def repeatable_for(
     return FOR_EVER if of_action or (of_action is None and method in _IDEMPOTENT_METHODS) else 0
 
 
-def _is_graphql_query(body: Any) -> bool:
+def is_graphql(body: Any) -> bool:
     return (
         isinstance(body, dict)
-        and isinstance(document := body.get("query"), str)
+        and isinstance(body.get("query"), str)
         and body.keys() <= _GRAPHQL_KEYS
-        and _GRAPHQL_QUERY.match(document) is not None
-        and "mutation" not in document
+    )
+
+
+def _is_graphql_query(body: Any) -> bool:
+    return (
+        is_graphql(body)
+        and _GRAPHQL_QUERY.match(body["query"]) is not None
+        and "mutation" not in body["query"]
     )

@@ -9,6 +9,7 @@ from tests.support.mock_api import Answer
 from zapcore.net.errors import CallRefused
 from zapcore.net.http import Reply, Request, parse_address
 from zapcore.net.http.redirects import follow
+from zapcore.net.redaction_mark import MARK
 from zapcore.outcomes import Done, Fail
 
 JSON = {"Content-Type": "application/json"}
@@ -183,3 +184,84 @@ def test_a_poll_pages_through_a_body(user, mock_api):
     source = user.source("poll", url=url, json={"query": GRAPHQL}, items="nodes", paginate=paginate)
     first = source.fetch(user.caller())
     assert source.fetch(user.caller(), first.next).items == list(range(10, 20))
+
+
+ROWS = [{"id": n} for n in range(1, 8)]
+
+
+def numbered(first=1, past_end=None):
+    def answer(call):
+        start = int(call.query["offset"]) if "offset" in call.query else None
+        start = (int(call.query["page"]) - first) * 3 if start is None else start
+        rows = ROWS[start : start + 3]
+        return Answer(json={"rows": rows}) if rows or not past_end else past_end
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("app", "paging", "input", "skipped"),
+    [
+        (numbered(), {"items": "rows[?@.id > 4]"}, {}, 4),
+        (numbered(), {"by": "offset", "items": "rows[?@.id > 1]"}, {}, 1),
+        (numbered(), {"max_pages": 3}, {}, 0),
+        (numbered(), {}, {"query": {"page": 2}}, 3),
+        (numbered(first=0), {}, {"query": {"page": 0}}, 0),
+        (numbered(past_end=Answer(404)), {}, {}, 0),
+        (numbered(past_end=Answer(204)), {}, {}, 0),
+        (numbered(past_end=Answer(json={})), {}, {}, 0),
+        (numbered(past_end=Answer(400)), {}, {"accept": [400]}, 0),
+    ],
+)
+def test_a_numbered_list_is_read_to_its_end(call, app, paging, input, skipped):
+    output = call(app, paginate={"by": "page", "items": "rows"} | paging, **input).output
+    assert output["items"] == ROWS[skipped:] and output["status"] < 300
+
+
+@pytest.mark.parametrize(
+    ("answers", "paging", "words"),
+    [
+        ([numbered()], {"by": "page", "max_pages": 2}, "past 2 pages"),
+        ([numbered()], {"by": "page", "items": "rosw[*].id"}, "no list"),
+        ([Answer(404)], {"by": "page"}, "404"),
+        ([Answer(json={"rows": [1], "m": True}), Answer(404)], {"by": "page", "more": "m"}, "404"),
+        ([Answer(json={"rows": [], "m": True})], {"by": "page", "more": "m"}, "page is empty"),
+        ([Answer(json={"rows": [1], "total_pages": 3})], {}, "total_pages"),
+        ([Answer(json={"rows": [1]}, headers={"X-Next-Page": "2"})], {}, "x-next-page"),
+        ([Answer(json={"rows": [1]}, headers={"X-WP-Total": "9"})], {}, "x-wp-total"),
+        ([Answer(json={"rows": [1], "n": {"href": "/b"}})], {"next": "n"}, "not a link"),
+    ],
+)
+def test_a_list_that_was_not_read_to_its_end_fails(call, answers, paging, words):
+    assert words in call(*answers, paginate={"items": "rows"} | paging).message
+
+
+@pytest.mark.parametrize("link", ["/a?p=2", f"/a?access_token={MARK}&p=2"])
+def test_a_link_is_found_under_a_dotted_name_and_followed_without_a_secret(call, mock_api, link):
+    pages = Answer(json={"value": [1], "@odata.nextLink": link}), Answer(json={"value": [2]})
+    paginate = {"next": "@odata.nextLink", "items": "value"}
+    assert call(*pages, paginate=paginate).output["items"] == [1, 2]
+    assert mock_api.calls[-1].query == {"p": "2"}
+
+
+@pytest.mark.parametrize("past_end", [Answer(404), Answer(json={"rows": ROWS[6:]})])
+def test_a_poll_reads_past_pages_that_its_filter_empties(user, mock_api, past_end):
+    url = mock_api.on("GET", "/", numbered(past_end=past_end))
+    source = user.source("poll", url=url, items="rows[?@.id == 5]", paginate="page")
+    pages = [source.fetch(user.caller())]
+    while pages[-1].next and len(pages) < 9:
+        pages.append(source.fetch(user.caller(), pages[-1].next))
+    assert [page.items for page in pages] == [[], [{"id": 5}], [], []]
+
+
+@pytest.mark.parametrize("data", [None, {"pay": None}])
+def test_graphql_errors_without_data_fail_unless_accepted(call, data):
+    refusal = Answer(json={"data": data, "errors": [{"message": "Not allowed"}]})
+    assert "no data: Not allowed" in call(refusal, json={"query": GRAPHQL}).message
+    assert isinstance(call(refusal, json={"query": GRAPHQL}, accept=[200]), Done)
+    assert isinstance(call(refusal, json={"name": "not GraphQL"}), Done)
+
+
+def test_a_byte_order_mark_names_the_charset_of_json(call):
+    reply = Answer(body='{"a": "é"}'.encode("utf-16"), headers=JSON)
+    assert call(reply).output["body"] == {"a": "é"}
