@@ -218,7 +218,7 @@ class Reviews(PartnerView):
         return self.paginate(unapproved_versions(staff=self.staff), _versions)
 
 
-class Approval(PartnerView):
+class VersionApproval(PartnerView):
     @extend_schema(
         operation_id="approve_integration", request=None, responses=IntegrationVersionSerializer
     )
@@ -252,5 +252,5 @@ urlpatterns = [
     path("integrations/<str:key>/versions", Versions.as_view()),
     path("integrations/<str:key>/versions/<int:number>/health", VersionHealth.as_view()),
     path("integrations/<str:key>/versions/<int:number>/logs", VersionLogs.as_view()),
-    path("integrations/<str:key>/versions/<int:number>/approve", Approval.as_view()),
+    path("integrations/<str:key>/versions/<int:number>/approve", VersionApproval.as_view()),
 ]

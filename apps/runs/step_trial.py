@@ -20,7 +20,7 @@ from apps.runs.guards.lineage import mark_of
 from zapcore.flow.plan import Plan
 from zapcore.flow.simulation import StepSimulation
 from zapcore.flow.state import Ending, StepState
-from zapcore.flow.step import Samples, Step
+from zapcore.flow.step import SampleValues, Step
 from zapcore.formats.contents import current_files
 from zapcore.formats.files import File
 from zapcore.formats.times import format_epoch
@@ -61,7 +61,9 @@ class StepTester:
 
     def run(self, step: Step, context: dict[str, Any], given: dict[str, Any]) -> StepTrial:
         """Samples stand in for whatever is not given."""
-        samples = Samples(time.time(), f"{settings.ZAPCORE_URL}/approvals/test", _sample, given)
+        samples = SampleValues(
+            time.time(), f"{settings.ZAPCORE_URL}/approvals/test", _sample, given
+        )
         with current_files.set(RunFiles(self.account_id, self.run_id)):
             try:
                 simulation = StepSimulation(self.plan, step, context, samples)

@@ -17,7 +17,7 @@ from apps.zaps.models import Zap
 from zapcore.flow.plan import Plan, Trigger
 
 
-class Receiver(Protocol):
+class HookReceiver(Protocol):
     """Serves one Zap's own URL. Its methods are called in this order, and may raise a Refusal."""
 
     dedupe_window: float  # seconds
@@ -35,7 +35,7 @@ class Receiver(Protocol):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TriggerKind:
     # Gives the Zap a URL. It takes the trigger's `secret`, and raises Invalid for bad inputs.
-    receiver: Callable[[Plan, str | None], Receiver] | None = None
+    receiver: Callable[[Plan, str | None], HookReceiver] | None = None
     # Called in the transaction that turns the Zap on or changes its trigger, so it calls no app.
     start: Callable[[Zap, Trigger], None] = lambda zap, trigger: None
     # Also called for Zaps that never had this trigger.

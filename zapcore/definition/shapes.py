@@ -4,7 +4,7 @@ from typing import Any
 
 from zapcore.steps import STEP_KINDS, syntax
 from zapcore.steps.action import ACTION_KEYS, Action
-from zapcore.steps.syntax import Key, Shape, ValueType
+from zapcore.steps.syntax import Key, ObjectShape, ValueType
 
 _ID = syntax.matching("[A-Za-z0-9_][A-Za-z0-9_-]{0,63}", "text of up to 64 letters, digits, _ or -")
 
@@ -21,7 +21,7 @@ def _read_interval(value: Any) -> Any:
         raise ValueError(f"{error} It can also be adaptive.") from None
 
 
-ZAP = Shape(
+ZAP = ObjectShape(
     "Zap",
     {
         "name": Key(syntax.NAME, "What people call the Zap.", required=True),
@@ -42,7 +42,7 @@ ZAP = Shape(
     },
 )
 
-TRIGGER = Shape(
+TRIGGER = ObjectShape(
     "ZapTrigger",
     {
         "app": Key(syntax.NAME, "The app's key.", required=True),
@@ -57,7 +57,7 @@ TRIGGER = Shape(
     },
 )
 
-STEP = Shape(
+STEP = ObjectShape(
     "ZapStep",
     {
         "id": Key(_ID, "Unique in the Zap. Its output is `steps.<id>`.", required=True),
@@ -72,9 +72,4 @@ STEP = Shape(
     one_of=[["app", "action"], *([name] for name in STEP_KINDS)],
 )
 
-SHAPES = (
-    ZAP,
-    TRIGGER,
-    STEP,
-    *(shape for kind in (Action, *STEP_KINDS.values()) for shape in kind.shapes),
-)
+SHAPES = (ZAP, TRIGGER, STEP, *Action.shapes, *(s for k in STEP_KINDS.values() for s in k.shapes))

@@ -7,18 +7,18 @@ from msgspec import UNSET
 from zapcore.flow import transitions
 from zapcore.flow.plan import all_steps, blocks_in
 from zapcore.flow.state import ENDED_FROM_OUTSIDE, LoopPath, RunState, StepState, cursor_id
-from zapcore.flow.step import Block, Gate, Reopened, Step
+from zapcore.flow.step import Block, Gate, ReopenedSteps, Step
 
 
 def reopen_failures(
     block: Block, run_state: RunState, path: LoopPath = (), *, remap: bool = False
-) -> Reopened:
+) -> ReopenedSteps:
     """Make the steps that failed the run pending again, and return them.
 
     Failures that `on_error` handled stay as they are. With `remap`, inputs are mapped anew.
     """
 
-    def reopen(inner: Block, at: LoopPath) -> Reopened:
+    def reopen(inner: Block, at: LoopPath) -> ReopenedSteps:
         return reopen_failures(inner, run_state, at, remap=remap)
 
     reopened = []
@@ -42,7 +42,7 @@ def reopen_failures(
     return reopened
 
 
-def reopen_from(block: Block, run_state: RunState, step_id: str) -> Reopened:
+def reopen_from(block: Block, run_state: RunState, step_id: str) -> ReopenedSteps:
     """Make a step, and all that follows from it, run again as new calls. Returns its states."""
     again, around = _affected(block, step_id)
     for state in run_state.states():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from zapcore.flow import transitions
@@ -9,15 +10,16 @@ from zapcore.flow.frames import Frame
 from zapcore.flow.plan import Plan, all_steps, blocks_in
 from zapcore.flow.state import Ending, RunState, StepState
 from zapcore.flow.status import RunStatus
-from zapcore.flow.step import Block, Gate, Samples, Step
+from zapcore.flow.step import Block, Gate, SampleValues, Step
 from zapcore.flow.walk import OPEN, PASSED, Flow, Result
+from zapcore.formatter.dates import simulated_now
 from zapcore.outcomes import Done, Fail, Halt, Retry
 from zapcore.runtime import limits
 
 # Gives the outcome of an Action, whose mapped input is in its state.
-type Perform = Callable[[Any, StepState], Done | Halt | Fail | Retry]
+type PerformAction = Callable[[Any, StepState], Done | Halt | Fail | Retry]
 # Gives what comes to a gate from outside, or None if nothing does.
-type Decide = Callable[[Gate, StepState], Ending | None]
+type AnswerGate = Callable[[Gate, StepState], Ending | None]
 
 
 class Simulation(Flow):
@@ -30,24 +32,28 @@ class Simulation(Flow):
         super().__init__(plan, self.run_state, context, approval_url=lambda _: approval_url)
         self.now = now
 
-    def play(self, perform: Perform, decide: Decide) -> RunStatus:
+    def play(self, perform: PerformAction, decide: AnswerGate) -> RunStatus:
         """Go on until the run ends, or is held for review."""
         while True:
-            tasks = self.advance(self.now, limits.PARALLEL_CALLS)
-            for task in tasks:
-                step: Any = task.step
-                outcome, now = perform(step, task.state), self.now
-                transitions.settle(task.state, step.retry, outcome, began=now, now=now, notes=[])
-                self.record(task)
-            if tasks or self._end_waits(decide):
-                continue
+            with simulated_now.set(datetime.fromtimestamp(self.now, UTC)):
+                if self._perform_ready(perform) or self._end_waits(decide):
+                    continue
             if self.result is not OPEN:
                 return self.conclusion()[0]
             if self.needs_review or self.next_due is None:
                 return RunStatus.HELD
             self.now = self.next_due
 
-    def _end_waits(self, decide: Decide) -> bool:
+    def _perform_ready(self, perform: PerformAction) -> bool:
+        now, tasks = self.now, self.advance(self.now, limits.PARALLEL_CALLS)
+        for task in tasks:
+            action: Any = task.step
+            outcome = perform(action, task.state)
+            transitions.settle(task.state, action.retry, outcome, began=now, now=now, notes=[])
+            self.record(task)
+        return bool(tasks)
+
+    def _end_waits(self, decide: AnswerGate) -> bool:
         has_ended = False
         for task in self.awaited:
             assert isinstance(task.step, Gate)
@@ -64,7 +70,9 @@ class StepSimulation(Simulation):
     Raises MappingError if the steps around it cannot give it samples.
     """
 
-    def __init__(self, plan: Plan, step: Step, context: dict[str, Any], samples: Samples) -> None:
+    def __init__(
+        self, plan: Plan, step: Step, context: dict[str, Any], samples: SampleValues
+    ) -> None:
         self._alone = (replace(step, after=(), on_error=None),)
         context = _with_samples(plan, step, context, samples)
         plan = replace(plan, steps=self._alone)
@@ -76,7 +84,7 @@ class StepSimulation(Simulation):
 
 
 def _with_samples(
-    plan: Plan, step: Step, context: dict[str, Any], samples: Samples
+    plan: Plan, step: Step, context: dict[str, Any], samples: SampleValues
 ) -> dict[str, Any]:
     given, given_outputs = samples.given, samples.given.get("steps", {})
     outputs = {each.id: each.sample_output(samples) for each in all_steps(plan.steps)}

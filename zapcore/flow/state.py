@@ -16,7 +16,7 @@ Key = tuple[LoopPath, str]
 
 StepStatus = Literal["pending", "running", "waiting", "completed", "failed", "skipped"]
 Awaited = Literal["retry", "rate_limit", "connection", "delay", "approval", "child", "review"]
-WAIT_DESCRIPTIONS: dict[Awaited | None, str] = {
+WAIT_DESCRIPTIONS: dict[str | None, str] = {
     "retry": "It failed, and will try again",
     "rate_limit": "It waits its turn under the app's rate limit",
     "connection": "It waits for its connection to be reconnected",

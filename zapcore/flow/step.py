@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from zapcore.definition.steps import StepCompiler
     from zapcore.flow.frames import Frame
     from zapcore.flow.walk import Flow
-    from zapcore.steps.syntax import Key, Shape
+    from zapcore.steps.syntax import Key, ObjectShape
 
 # Sibling steps, each placed later than those it comes after.
 type Block = tuple[Step, ...]
-type Reopened = list[tuple[Step, StepState]]
-type Reopen = Callable[[Block, LoopPath], Reopened]
+type ReopenedSteps = list[tuple[Step, StepState]]
+type Reopen = Callable[[Block, LoopPath], ReopenedSteps]
 
 
 class NestedList(NamedTuple):
@@ -33,7 +33,7 @@ class NestedList(NamedTuple):
     per_item: bool = False
 
 
-class Samples(NamedTuple):
+class SampleValues(NamedTuple):
     """What stands in for the rest of a run, when one step is tested."""
 
     now: float
@@ -52,7 +52,7 @@ class Step:
 
     kind: ClassVar[str]  # the key that makes a step one of this kind
     syntax: ClassVar[Key]  # of that key's value
-    shapes: ClassVar[tuple[Shape, ...]] = ()  # those that `syntax` refers to
+    shapes: ClassVar[tuple[ObjectShape, ...]] = ()  # those that `syntax` refers to
     summary: ClassVar[str]  # in the console's list of kinds
     example: ClassVar[Any]  # what the console inserts
 
@@ -109,7 +109,7 @@ class Step:
     # Its status when a step inside it is to run again. "pending" makes it start afresh.
     reopens_as: ClassVar[StepStatus] = "running"
 
-    def reopen_inside(self, state: StepState, run_state: RunState, reopen: Reopen) -> Reopened:
+    def reopen_inside(self, state: StepState, run_state: RunState, reopen: Reopen) -> ReopenedSteps:
         """Reopen the steps within it that made it fail. The state may be of another kind of step,
         if a newer version has given the id to this one.
         """
@@ -117,10 +117,10 @@ class Step:
 
     # Testing one step
 
-    def sample_output(self, samples: Samples) -> Any:
+    def sample_output(self, samples: SampleValues) -> Any:
         raise NotImplementedError
 
-    def sample_names(self, context: dict[str, Any], samples: Samples) -> dict[str, Any]:
+    def sample_names(self, context: dict[str, Any], samples: SampleValues) -> dict[str, Any]:
         """What it offers to the mappings of the steps within it."""
         return {}
 
@@ -159,6 +159,6 @@ class Gate(Step):
         """For a gate that stopped with that output."""
         return self.on_timeout if output and output.get("timed_out") else Branch()
 
-    def sample_denial(self, branch: Branch, samples: Samples) -> Any:
+    def sample_denial(self, branch: Branch, samples: SampleValues) -> Any:
         """An output that leads to that branch."""
         return self.timed_out.output

@@ -1,6 +1,7 @@
 """Dates and times. Between functions and steps they are ISO 8601 text."""
 
 import re
+from contextvars import ContextVar
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any
@@ -42,11 +43,13 @@ _MONTH_AS_MINUTES = re.compile(r"%-?[HI][:.]%-?m|%-?m:%S")
 _SAYS_UTC = re.compile(r"(?:%[MSTf]|%S\.0+)(?:Z| ?(?:UTC|GMT))\Z")
 _TOKEN = re.compile(r"\[([^\]]*)\]|([A-Za-z])\2*")
 
+simulated_now: ContextVar[datetime | None] = ContextVar("simulated_now", default=None)
+
 
 @function(reads_clock=True)
 def now(timezone: tzinfo = UTC) -> datetime:
     """The present time."""
-    return datetime.now(timezone).replace(microsecond=0)
+    return (simulated_now.get() or datetime.now(UTC)).astimezone(timezone).replace(microsecond=0)
 
 
 @function()

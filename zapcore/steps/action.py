@@ -11,17 +11,17 @@ from zapcore.flow import transitions
 from zapcore.flow.frames import Frame
 from zapcore.flow.plan import RetryPolicy
 from zapcore.flow.state import StepState
-from zapcore.flow.step import Samples, Step
+from zapcore.flow.step import SampleValues, Step
 from zapcore.flow.walk import Flow, Task
 from zapcore.mappings import Template
 from zapcore.steps import syntax
-from zapcore.steps.syntax import Key, Shape
+from zapcore.steps.syntax import Key, ObjectShape
 
 if TYPE_CHECKING:
     from zapcore.definition.scope import Scope
     from zapcore.definition.steps import StepCompiler
 
-_RETRY = Shape(
+_RETRY = ObjectShape(
     "ZapRetry",
     {
         "attempts": Key(syntax.count(100), "Tries in all."),
@@ -112,5 +112,5 @@ class Action(Step):
         elif state.set_back_since:
             flow.set_back.append(state)
 
-    def sample_output(self, samples: Samples) -> Any:
+    def sample_output(self, samples: SampleValues) -> Any:
         return samples.action_output(self.app, self.action)

@@ -9,13 +9,13 @@ from zapcore.flow.denials import find_denial
 from zapcore.flow.frames import Frame
 from zapcore.flow.plan import steps_in_scope
 from zapcore.flow.state import Ending, Failure, StepState
-from zapcore.flow.step import Block, Branch, Gate, NestedList, Samples
+from zapcore.flow.step import Block, Branch, Gate, NestedList, SampleValues
 from zapcore.flow.walk import OPEN, Flow
 from zapcore.formats.times import format_epoch
 from zapcore.steps import syntax
 from zapcore.steps.action import Action
 from zapcore.steps.loop import Loop
-from zapcore.steps.syntax import Key, Shape, member
+from zapcore.steps.syntax import Key, ObjectShape, member
 
 if TYPE_CHECKING:
     from zapcore.definition.scope import Scope
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _DEFAULT_SECONDS = 7 * 24 * 3600.0
 _CAPTIONS = {"notify": "to ask", "on_reject": "if rejected", "on_timeout": "if it times out"}
 
-_APPROVAL = Shape(
+_APPROVAL = ObjectShape(
     "ZapApproval",
     {
         "notify": Key(syntax.STEPS, "Steps that send `approval.url` to whoever decides."),
@@ -102,15 +102,15 @@ class Approval(Gate):
         states = (frame.states.get(sender.id) for sender in senders)
         return any(state and state.status == "completed" for state in states)
 
-    def sample_output(self, samples: Samples) -> Any:
+    def sample_output(self, samples: SampleValues) -> Any:
         return {"approved": True, "comment": "", "decided_at": format_epoch(samples.now)}
 
-    def sample_denial(self, branch: Branch, samples: Samples) -> Any:
+    def sample_denial(self, branch: Branch, samples: SampleValues) -> Any:
         if branch is self.on_reject:
             return self.sample_output(samples) | {"approved": False}
         return super().sample_denial(branch, samples)
 
-    def sample_names(self, context: dict[str, Any], samples: Samples) -> dict[str, Any]:
+    def sample_names(self, context: dict[str, Any], samples: SampleValues) -> dict[str, Any]:
         expires_at = format_epoch(samples.now + self.timeout)
         return {"approval": {"url": samples.approval_url, "expires_at": expires_at}}
 

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any, Self
 from zapcore.flow import transitions
 from zapcore.flow.frames import Frame
 from zapcore.flow.state import StepState
-from zapcore.flow.step import Samples, Step
+from zapcore.flow.step import SampleValues, Step
 from zapcore.flow.walk import Flow
 from zapcore.formats.times import format_epoch, parse_duration, parse_time
 from zapcore.mappings import MappingError, Template
 from zapcore.runtime import limits
 from zapcore.steps import syntax
-from zapcore.steps.syntax import Key, Shape
+from zapcore.steps.syntax import Key, ObjectShape
 
 if TYPE_CHECKING:
     from zapcore.definition.scope import Scope
     from zapcore.definition.steps import StepCompiler
 
-_DELAY = Shape(
+_DELAY = ObjectShape(
     "ZapDelay",
     {
         "for": Key(syntax.TEXT_OR_NUMBER, "A duration, or a mapping that gives one."),
@@ -69,7 +69,7 @@ class Delay(Step):
         if flow.is_due(state):
             flow.end(state, frame, None, {"until": format_epoch(state.due_at or flow.now)})
 
-    def sample_output(self, samples: Samples) -> Any:
+    def sample_output(self, samples: SampleValues) -> Any:
         return {"until": format_epoch(samples.now)}
 
     def forecast(self, state: StepState) -> str:

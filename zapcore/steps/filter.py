@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from zapcore.flow import transitions
 from zapcore.flow.frames import Frame
 from zapcore.flow.state import StepState
-from zapcore.flow.step import Samples, Step
+from zapcore.flow.step import SampleValues, Step
 from zapcore.flow.walk import Flow
 from zapcore.mappings.conditions import Condition
 from zapcore.steps import syntax
@@ -47,5 +47,5 @@ class Filter(Step):
             transitions.stop(state, "The condition does not hold.", flow.now, {"passed": False})
         flow.frames.put(state, frame)
 
-    def sample_output(self, samples: Samples) -> Any:
+    def sample_output(self, samples: SampleValues) -> Any:
         return {"passed": True}

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 from zapcore.flow.frames import Frame
 from zapcore.flow.state import Cursor, Failure, RunState, StepState, cursor_id
-from zapcore.flow.step import Block, NestedList, Reopen, Reopened, Samples, Step
+from zapcore.flow.step import Block, NestedList, Reopen, ReopenedSteps, SampleValues, Step
 from zapcore.flow.walk import OPEN, Flow
 from zapcore.mappings import MISSING, MappingError, Template
 from zapcore.runtime import limits
 from zapcore.steps import syntax
-from zapcore.steps.syntax import Key, Shape, member
+from zapcore.steps.syntax import Key, ObjectShape, member
 
 if TYPE_CHECKING:
     from zapcore.definition.scope import Scope
     from zapcore.definition.steps import StepCompiler
 
-_LOOP = Shape(
+_LOOP = ObjectShape(
     "ZapLoop",
     {
         "over": Key(
@@ -141,7 +141,7 @@ class Loop(Step):
                 place.cursor.failed.append(index)
                 place.failure = place.failure or result
 
-    def reopen_inside(self, state: StepState, run_state: RunState, reopen: Reopen) -> Reopened:
+    def reopen_inside(self, state: StepState, run_state: RunState, reopen: Reopen) -> ReopenedSteps:
         place = run_state.at(state.path).get(cursor_id(self.id))
         if member(state.input, "over") is None or not (place and (cursor := place.cursor)):
             return []
@@ -151,10 +151,10 @@ class Loop(Step):
         # A loop that has begun keeps its list, even if the steps that failed are no longer in it.
         return inside or [(self, state)]
 
-    def sample_output(self, samples: Samples) -> Any:
+    def sample_output(self, samples: SampleValues) -> Any:
         return {"items": [{inner.id: inner.sample_output(samples) for inner in self.steps}]}
 
-    def sample_names(self, context: dict[str, Any], samples: Samples) -> dict[str, Any]:
+    def sample_names(self, context: dict[str, Any], samples: SampleValues) -> dict[str, Any]:
         if self.name in samples.given:
             return {"index": 0}
         if items := self._list_items(StepState(self.id), context):

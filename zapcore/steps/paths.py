@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 from zapcore.flow.frames import Frame
 from zapcore.flow.state import Failure, RunState, StepState
-from zapcore.flow.step import Block, NestedList, Reopen, Reopened, Samples, Step
+from zapcore.flow.step import Block, NestedList, Reopen, ReopenedSteps, SampleValues, Step
 from zapcore.flow.walk import OPEN, Flow
 from zapcore.mappings.conditions import Condition
 from zapcore.runtime import limits
 from zapcore.steps import syntax
 from zapcore.steps.filter import Filter
-from zapcore.steps.syntax import Key, Shape, member
+from zapcore.steps.syntax import Key, ObjectShape, member
 
 if TYPE_CHECKING:
     from zapcore.definition.scope import Scope
     from zapcore.definition.steps import StepCompiler
 
-_PATH = Shape(
+_PATH = ObjectShape(
     "ZapPath",
     {
         "name": Key(syntax.NAME, "Unique among this step's paths.", required=True),
@@ -108,11 +108,11 @@ class Paths(Step):
         paths = (path for path in self.paths if taken is None or path.name in taken)
         return (inner for path in paths for inner in path.steps)
 
-    def reopen_inside(self, state: StepState, run_state: RunState, reopen: Reopen) -> Reopened:
+    def reopen_inside(self, state: StepState, run_state: RunState, reopen: Reopen) -> ReopenedSteps:
         has_begun = member(state.input, "taken") is not None
         return super().reopen_inside(state, run_state, reopen) if has_begun else []
 
-    def sample_output(self, samples: Samples) -> Any:
+    def sample_output(self, samples: SampleValues) -> Any:
         return {"taken": [self.paths[0].name]}
 
     def forecast(self, state: StepState) -> str:

@@ -26,7 +26,7 @@ class Key:
     required: bool = False
 
 
-class Shape:
+class ObjectShape:
     """An object with known keys."""
 
     def __init__(self, name: str, keys: dict[str, Key], one_of: Sequence[list[str]] = ()) -> None:

@@ -17,7 +17,7 @@ _FIRST_WRITES = 4
 _CLOCK_SKEW = 0.05
 
 
-class Trial(Struct, array_like=True):
+class LoopTrial(Struct, array_like=True):
     began: float
     settled: float  # by now, whatever earlier writes caused has arrived
     until: float
@@ -38,7 +38,7 @@ class Chain(Struct, array_like=True):
     runs: int = 0
     doubled_at: list[float] = []  # when `runs` last reached a power of two
     overlaps: bool = False  # some generation had several runs
-    trial: Trial | None = None
+    trial: LoopTrial | None = None
     silent_trials: int = 0
     late_answers: int = 0
     trusted_until: float = 0
@@ -122,7 +122,7 @@ class Chain(Struct, array_like=True):
             return self.first_write + self.answer_time
         return self.trial.until
 
-    def hold(self, now: float, *, may_overlap: bool = False) -> Trial:
+    def hold(self, now: float, *, may_overlap: bool = False) -> LoopTrial:
         """For so long that a stream would have sent more. The first is short, as most end it."""
         longest = self.longest_lag
         settled = self.last_arrival
@@ -131,9 +131,9 @@ class Chain(Struct, array_like=True):
         seconds = max(0.1, 1.5 * longest)
         if self.silent_trials:
             seconds = max(2**self.silent_trials / 8, (2 + 30 / len(self.lags)) * longest)
-        return Trial(now, settled, max(now, settled) + seconds)
+        return LoopTrial(now, settled, max(now, settled) + seconds)
 
-    def hold_growth(self, now: float) -> Trial | None:
+    def hold_growth(self, now: float) -> LoopTrial | None:
         """A stream takes twice as long to double its runs each time. A loop that multiplies does
         not, and its many overlapping laps hide its lag, which is about the time of a doubling.
         """
@@ -142,13 +142,13 @@ class Chain(Struct, array_like=True):
             return None
         self.doubled_at = self.doubled_at[-3:]
         settled = now + 6 * max(spans)
-        return Trial(now, settled, settled + max(0.5, 2 * max(spans)), weight=TRIALS)
+        return LoopTrial(now, settled, settled + max(0.5, 2 * max(spans)), weight=TRIALS)
 
-    def nudge(self, now: float) -> Trial | None:
+    def nudge(self, now: float) -> LoopTrial | None:
         """Where lags are regular, a hold that is just longer than their jitter will do."""
         lags = sorted(self.lags[-10:])
         low, high = (lags[1], lags[-2]) if len(lags) == 10 else (lags[0], lags[-1])
         seconds = 3 * (high - low) + 0.004
         if seconds > low / 2:
             return None
-        return Trial(now, now + seconds, now + seconds, min(lags[0], low - seconds / 2))
+        return LoopTrial(now, now + seconds, now + seconds, min(lags[0], low - seconds / 2))

@@ -13,7 +13,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from apps.runs.guards.chains import FEWEST_LAGS, TRUST, Chain, Trial
+from apps.runs.guards.chains import FEWEST_LAGS, TRUST, Chain, LoopTrial
 from zapcore.runtime.limits import Limit
 
 GENERATIONS = Limit("ZAPCORE_LOOP_GENERATIONS", 20)
@@ -162,7 +162,7 @@ class Tracker:
         chain = self._entries.get(_slot(key))
         return chain if isinstance(chain, RecordChain) and chain.key == key else None
 
-    def _choose_trial(self, run: Run, zap: ZapChain, chain: Chain, now: float) -> Trial | None:
+    def _choose_trial(self, run: Run, zap: ZapChain, chain: Chain, now: float) -> LoopTrial | None:
         account, lag = self._account, chain.longest_lag
         if len(chain.lags) < FEWEST_LAGS:
             return None
@@ -184,7 +184,7 @@ class Tracker:
             zap.next_record_trial = now + TRUST * max(trial.until - now, lag)
         return trial
 
-    def _first_trial(self, run: Run, zap: ZapChain, chain: Chain, now: float) -> Trial | None:
+    def _first_trial(self, run: Run, zap: ZapChain, chain: Chain, now: float) -> LoopTrial | None:
         lag = chain.longest_lag
         if chain is not zap and now < zap.next_record_trial:
             return None

@@ -14,7 +14,7 @@ from apps.triggers.hooks.instant import Listener, Reading
 from apps.triggers.hooks.reading import Incoming
 from apps.triggers.hooks.samples import keep_samples
 from apps.triggers.hooks.targets import Target, are_light, confirm, forget, get_target, no_such_hook
-from apps.triggers.kinds import Receiver
+from apps.triggers.kinds import HookReceiver
 from apps.triggers.polling import poll_soon
 from apps.triggers.subscriptions.records import ITEM_KEY_SECONDS
 from apps.zaps.models import ON, Status
@@ -95,7 +95,7 @@ def _receive(target: Target, token: str, incoming: Incoming) -> Answer | Awaited
     raise no_such_hook()
 
 
-def _receive_own(target: Target, receiver: Receiver, incoming: Incoming) -> Answer | Awaited:
+def _receive_own(target: Target, receiver: HookReceiver, incoming: Incoming) -> Answer | Awaited:
     if target.status == Status.OFF:
         raise _turned_off()
     if answer := receiver.answer_visit(incoming):

@@ -23,7 +23,7 @@ from apps.integrations.registry import get_app
 from apps.runs.admission import StaleZap
 from apps.triggers.hooks.addresses import has_own_url
 from apps.triggers.hooks.instant import Listener
-from apps.triggers.kinds import Receiver, trigger_kind
+from apps.triggers.kinds import HookReceiver, trigger_kind
 from apps.triggers.models import HookAddress, Subscription
 from apps.zaps.models import Status, Zap
 from apps.zaps.plans import OutdatedVersion, plan_of
@@ -48,7 +48,7 @@ class Target:
     revision: int
     status: str
     addresses: dict[str, float]  # the tokens of its own URLs, and when each ends
-    receiver: Receiver | None
+    receiver: HookReceiver | None
     listeners: tuple[Listener, ...]
     partner_app: App | None  # as it was then: a rollout replaces it, and changes no Zap
 
