@@ -2,24 +2,27 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from zapcore.formats.currencies import could_be_one_unit
+from zapcore.formats.currencies import CURRENCY, could_be_one_unit
 from zapcore.formats.numbers import (
     NUMBER_TYPES,
     AmbiguousNumber,
     Amount,
     NotANumber,
+    are_simple_numbers,
     check_one_unit,
+    number_value,
     read_amount,
     read_amounts,
+    simple_number,
 )
 from zapcore.formats.times import parse_time
-from zapcore.formats.values import MISSING, as_text, as_truth, is_blank, is_empty, show
+from zapcore.formats.values import MISSING, as_text, as_truth, is_blank, show
 from zapcore.formats.written_times import MAY_BE_A_TIME, AmbiguousTime, NotATime, read_time_of_day
 
 # Codes, phone numbers and hashes: as numbers, they would lose what tells them apart.
@@ -27,9 +30,26 @@ _IDENTIFIER = re.compile(r"\s*(?:\+|0[0-9]|[0-9]+[eE][0-9])")
 _VERSION = re.compile(r"[0-9]+\.[0-9]*[1-9]0*")
 _LONG_VERSION = re.compile(r"[0-9]+(?:\.(?:0|[1-9][0-9]?)){2}")
 _INSTANT = re.compile(r"[0-9]{4}-..-..[T ]..:..[0-9:.]* ?(?:Z|[-+][0-9:]+)")
+_USUAL_INSTANT = re.compile(r"[12][-0-9]{9}T[0-9:]{8}(?:\.[0-9]+)?(?:Z|[-+](?:0.|1[0-4]):[0-5].)")
 _YEAR = re.compile(r"\b(?:19|20)[0-9]{2}\b")
-_DIGIT = re.compile(r"\d")
-_MAY_BE_AN_AMOUNT = re.compile(r"\s*+(?![a-z]{3})\D{0,10}+\d")  # a quick test, for long lists
+_SIGNS_LIKE_WORDS = "|".join(re.findall(r"\b[A-Za-z][a-z]{2}", CURRENCY))
+# A quick test, for long lists. It turns away most words, codes, addresses and hashes.
+_MAY_BE_AN_AMOUNT = re.compile(
+    rf"\s*+(?!(?!{_SIGNS_LIKE_WORDS})[A-Za-z][a-z]{{2}}|[A-Z]+-\d)"
+    r"\D{0,10}+\d[\d\WeE]*+\D{0,13}+\s*\Z"
+)
+# Within each of these forms, no value can be written in two ways.
+_STRICT_FORMS = [
+    re.compile(form)
+    for form in (
+        r"[0-9]++",
+        r"(?:0|-?[1-9][0-9]*+)\.[0-9][0-9]",
+        r"[$£€](?:0|[1-9][0-9]{0,2}+(?:,[0-9]{3})*+)\.[0-9][0-9]",
+        r"[-0-9]{10}T(?!24)[0-9:]{8}Z",
+        rf"(?!{_MAY_BE_AN_AMOUNT.pattern}|{_INSTANT.pattern})[ -~]*+",
+    )
+]
+_FEW = 8
 
 
 def equal(left: Any, right: Any, *, any_case: bool = False) -> bool:
@@ -51,10 +71,10 @@ def equal(left: Any, right: Any, *, any_case: bool = False) -> bool:
     return False
 
 
-def find_equal(value: Any, choices: Iterable[Any], *, any_case: bool = False) -> Any:
+def find_equal(value: Any, choices: Collection[Any], *, any_case: bool = False) -> Any:
     """The first choice that equals the value, or MISSING. A doubt counts only if none does."""
     doubt = None
-    for choice in choices:
+    for choice in filter(_may_equal(value), choices) if len(choices) > _FEW else choices:
         try:
             if equal(choice, value, any_case=any_case):
                 return choice
@@ -65,15 +85,22 @@ def find_equal(value: Any, choices: Iterable[Any], *, any_case: bool = False) ->
     return MISSING
 
 
+def have_one_spelling(texts: Collection[str]) -> bool:
+    """Whether it is plain that only the same texts among them are equal."""
+    return any(all(map(form.fullmatch, texts)) for form in _STRICT_FORMS)
+
+
 def likeness(value: Any) -> Hashable:
     """The same for equal texts or numbers, so that a list need not be compared pair by pair."""
-    if type(value) is int:
-        return value
-    if isinstance(value, str) and (_IDENTIFIER.match(value) or not _DIGIT.search(value)):
+    if isinstance(value, str) and not _MAY_BE_AN_AMOUNT.match(value):
+        return _instant(value) or _composed(value)
+    if (number := simple_number(value)) is not None:
+        return number
+    if isinstance(value, str) and _IDENTIFIER.match(value):
         return _composed(value)
     with suppress(ValueError):
         if amount := read_amount(value):
-            return amount.number
+            return number_value(amount.number)
     return (_instant(value) or _composed(value)) if isinstance(value, str) else str(value)
 
 
@@ -92,7 +119,12 @@ def numbers_to_compare(left: Any, right: Any) -> tuple[Decimal, Decimal]:
 
 def sort_keys(values: Sequence[Any], decimal: str | None, order: str | None) -> list[Any]:
     """Numbers come first, then times, then text in any case, then what is empty."""
-    amounts = read_amounts(values, decimal, "sort")
+    if decimal is None and are_simple_numbers(values):
+        return list(map(float, values))
+    if decimal is None and all(map(_is_no_amount, values)):
+        amounts: list[Amount | None] = [None] * len(values)
+    else:
+        amounts = read_amounts(values, decimal, "sort")
     texts = {
         value
         for value, amount in zip(values, amounts, strict=True)
@@ -110,12 +142,14 @@ def sort_keys(values: Sequence[Any], decimal: str | None, order: str | None) -> 
                 return 1, times[value]
             if ":" in value and (clock := read_time_of_day(value)) is not None:
                 return 2, clock
-        if is_empty(value) or is_blank(value):
+        if is_blank(value) or value == []:
             return 4, ""
         text = folded(as_text(value))  # É goes among the Es, not after Z
         return 3, text if text.isascii() else unicodedata.normalize("NFD", text)
 
-    return list(map(key, values, amounts, strict=True))
+    keys = list(map(key, values, amounts, strict=True))
+    is_one_kind = len({kind for kind, _ in keys}) == 1
+    return [rank for _, rank in keys] if is_one_kind else keys  # pairs are slow to compare
 
 
 def time_in(text: str, order: str | None = None) -> datetime | None:
@@ -123,7 +157,7 @@ def time_in(text: str, order: str | None = None) -> datetime | None:
     if not MAY_BE_A_TIME.match(text):
         return None
     try:
-        return parse_time(text, order=order).astimezone(UTC)
+        return (_instant(text) or parse_time(text, order=order)).astimezone(UTC)
     except AmbiguousTime:
         if _LONG_VERSION.fullmatch(text):
             return None
@@ -138,8 +172,7 @@ def folded(text: str) -> str:
 
 def _composed(text: str) -> str:
     """An accent can be part of its letter or follow it, and both look the same."""
-    # Normalising a long run of accents is quadratic.
-    return text if text.isascii() or len(text) > 2000 else unicodedata.normalize("NFC", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def _read_times(texts: set[str], order: str | None) -> dict[str, datetime]:
@@ -161,6 +194,29 @@ def _read_times(texts: set[str], order: str | None) -> dict[str, datetime]:
     raise ValueError(re.sub(r"parse_date\(", "sort(date_order=", min(unclear)[1]))
 
 
+def _is_no_amount(value: Any) -> bool:
+    return type(value) is str and value.isascii() and not _MAY_BE_AN_AMOUNT.match(value)
+
+
+def _may_equal(value: Any) -> Callable[[Any], object]:
+    """A quick test, passed by every choice that could equal the value."""
+    if type(value) is str and (moment := _instant(value)):
+        return lambda choice: type(choice) is str and _instant(choice) in (moment, None)
+    if readings := _readings(value):
+        # However a number is written, it has these digits, unless they are another script's.
+        digits = "".join(map(str, readings[0].number.as_tuple().digits)).strip("0")[:8]
+        search = re.compile(r"\D?".join(digits)).search
+        return lambda choice: (
+            search(text := str(choice)) or not text.isascii() or type(choice) is bool
+        )
+    if type(value) is str:
+        wanted = folded(value)
+        return lambda choice: (
+            type(choice) is not str or choice.lower() == wanted or not choice.isascii()
+        )
+    return lambda choice: True
+
+
 def _equal_texts(left: str, right: str, any_case: bool) -> bool:
     if not (left.isascii() and right.isascii()):
         spelling = folded if any_case else _composed
@@ -170,12 +226,12 @@ def _equal_texts(left: str, right: str, any_case: bool) -> bool:
         return True
     elif left.isdigit() and right.isdigit():
         return False
+    if moment := _instant(left):
+        return moment == _instant(right)
     if not (_MAY_BE_AN_AMOUNT.match(left) and _MAY_BE_AN_AMOUNT.match(right)):
         return False
     if _IDENTIFIER.match(left) or _IDENTIFIER.match(right):
         return False
-    if moment := _instant(left):
-        return moment == _instant(right)
     if not _equal_amounts(left, right):
         return False
     if _VERSION.fullmatch(left) and _VERSION.fullmatch(right):
@@ -187,6 +243,8 @@ def _equal_texts(left: str, right: str, any_case: bool) -> bool:
 
 
 def _equal_amounts(left: Any, right: Any) -> bool:
+    if (one := simple_number(left)) is not None and (other := simple_number(right)) is not None:
+        return one == other
     if not (firsts := _readings(left)):
         return False
     seconds = _readings(right)
@@ -213,7 +271,11 @@ def _readings(value: Any) -> list[Amount]:
 
 
 def _instant(text: str) -> datetime | None:
-    with suppress(ValueError):
-        if _INSTANT.fullmatch(text):
-            return parse_time(text)
-    return None
+    if text[4:5] != "-":
+        return None
+    try:
+        if _USUAL_INSTANT.fullmatch(text):
+            return datetime.fromisoformat(text)
+        return parse_time(text) if _INSTANT.fullmatch(text) else None
+    except ValueError:
+        return None

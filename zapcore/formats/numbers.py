@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,6 +14,8 @@ MAX_DIGITS = 4000
 NUMBER_TYPES = (int, float, Decimal)
 
 _PLAIN = re.compile(r"[-+]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?")
+# At most 15 digits, no leading zero, and not the three places that could be thousands.
+_SIMPLE = re.compile(r"-?(?:0|[1-9][0-9]{0,8})(?:\.(?:[0-9]{1,2}|[0-9]{4,6}))?|[1-9][0-9]{0,14}")
 _WRITTEN = re.compile(
     r"(?P<before>[^0-9]{0,10}?)(?P<digits>(?:(?<![a-z])[.,])?[0-9](?:[0-9.,' ]*[0-9])?)"
     r"(?:[.,]--?|/-)?(?P<after>[^0-9]{0,10})"  # 12,- and 12/- are twelve exactly
@@ -59,6 +61,17 @@ class AmbiguousNumber(ValueError):
             f'Name the decimal mark with {call}".") or {call}",").'
         )
         self.text = text
+
+
+def simple_number(value: Any) -> float | None:
+    """The usual number or numeric text, quickly, where floats compare as its decimal would."""
+    if type(value) is str:
+        return float(value) if _SIMPLE.fullmatch(value) else None
+    return value if type(value) in (int, float) and -1e15 < value < 1e15 else None
+
+
+def are_simple_numbers(values: Iterable[Any]) -> bool:
+    return all(simple_number(value) is not None for value in values)
 
 
 def plain_number(value: Any) -> Decimal | None:

@@ -71,7 +71,8 @@ _PART_OF_A_DATE = re.compile(
 )
 # A quick test, for sorting out text that is mostly not dates.
 MAY_BE_A_TIME = re.compile(
-    rf"(?i)\s*(?:\d|(?:{'|'.join(name[:3] for name in (*_MONTHS, *_WEEKDAYS))}|noon|on |at |the ))"
+    r"(?i)(?![0-9a-f]{24}|[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-)"  # a hash or UUID
+    rf"\s*(?:\d|(?:{'|'.join(name[:3] for name in (*_MONTHS, *_WEEKDAYS))}|noon|on |at |the ))"
 )
 _NAME_THE_ORDER = 'Name the order with parse_date("dmy") or parse_date("mdy")'
 

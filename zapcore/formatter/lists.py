@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from zapcore.formats.comparisons import find_equal, likeness, sort_keys
+from zapcore.formats.comparisons import find_equal, have_one_spelling, likeness, sort_keys
 from zapcore.formats.numbers import plain_number
 from zapcore.formats.values import MISSING, as_text, check_count, is_blank, is_empty, show
 from zapcore.formatter.keys import member_reader
@@ -94,6 +94,9 @@ def reverse(value: list[Any]) -> list[Any]:
 @function()
 def unique(value: list[Any], key: str | None = None) -> list[Any]:
     """The first of each equal element, or of objects with an equal member."""
+    kinds = None if key else set(map(type, value))
+    if kinds in ({int}, {float}) or (kinds == {str} and have_one_spelling(value)):
+        return list(dict.fromkeys(value))
     firsts, seen = [], set()
     kept: dict[Hashable, list[Any]] = {}
     for element, member in zip(value, _members(value, key), strict=True):

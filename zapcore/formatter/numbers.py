@@ -5,7 +5,14 @@ from decimal import Context, Decimal
 from functools import reduce
 from typing import Any
 
-from zapcore.formats.numbers import MAX_DIGITS, Amount, check_one_unit, parse_number, read_amounts
+from zapcore.formats.numbers import (
+    MAX_DIGITS,
+    Amount,
+    are_simple_numbers,
+    check_one_unit,
+    parse_number,
+    read_amounts,
+)
 from zapcore.formats.values import MISSING, is_blank, is_empty, show
 from zapcore.formatter.table import function
 
@@ -156,6 +163,8 @@ def currency(
 
 
 def _numbers_in(elements: list[Any], decimal: str | None, function: str) -> list[Decimal]:
+    if decimal is None and are_simple_numbers(elements):
+        return list(map(Decimal, map(str, elements)))
     present = [element for element in elements if not (is_empty(element) or is_blank(element))]
     return [
         amount.number if amount and amount.unit != "%" else parse_number(element, decimal)

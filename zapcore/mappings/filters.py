@@ -17,7 +17,7 @@ from jsonpath_rfc9535._nothing import NOTHING
 from jsonpath_rfc9535._resolver_basic import BasicResolver
 
 from zapcore.formats.comparisons import equal, numbers_to_compare, time_in
-from zapcore.formats.numbers import NUMBER_TYPES, NotANumber, read_amounts
+from zapcore.formats.numbers import NUMBER_TYPES, NotANumber, read_amounts, simple_number
 from zapcore.formats.written_times import NotATime
 from zapcore.formatter.patterns import matches
 from zapcore.mappings.budget import MAPPING_WORK, MappingBudget, MappingError
@@ -118,10 +118,11 @@ class Search(BasicResolver):
         return super()._evaluate_expression(expr, current_key, current_value)
 
     def sides(self, comparison: Any, current: Any) -> list[Any]:
-        sides = [self._evaluate_expression(side, 0, current) for side in comparison[2:]]
-        return [
-            next(iter(side), NOTHING) if type(side) is BasicNodeList else side for side in sides
-        ]
+        return [self.side(comparison[2], current), self.side(comparison[3], current)]
+
+    def side(self, expr: Any, current: Any) -> Any:
+        value = self._evaluate_expression(expr, 0, current)
+        return next(iter(value), NOTHING) if type(value) is BasicNodeList else value
 
     def sides_as_in_column(self, comparison: Any, current: Any) -> list[Any]:
         """As for `sum` and `sort`, the other candidates show how to read `1.200`."""
@@ -162,6 +163,8 @@ class Search(BasicResolver):
         compare = _ORDERINGS[kind]
         if type(left) is type(right) and type(left) in NUMBER_TYPES:
             return bool(compare(left, right))
+        if (one := simple_number(left)) is not None and (other := simple_number(right)) is not None:
+            return bool(compare(one, other))
         if all(type(side) in NUMBER_TYPES or _has_digits(side) for side in (left, right)):
             return bool(compare(*_comparable(left, right)))
         if isinstance(left, str) and isinstance(right, str):
