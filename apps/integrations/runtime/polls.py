@@ -55,6 +55,7 @@ class Page:
     unchanged: bool = False  # the list is as it was when the ETag was given, and was not read
     aliases: list[list[str]] = field(default_factory=list)  # if any: other keys of each item
     edits_fire: bool = False  # the Zap gave a `version`, which is in each key
+    assumed_first: bool = False  # it is page 1, and the Zap does not say where pages start
 
     def returnable_versions(self) -> list[tuple[str, str]]:
         """Keys, with their items' ids. A time does not return, except from a stale copy."""
@@ -202,6 +203,8 @@ class Source:
         if poll.request == "input" and poll.version:
             read.edits_fire = True
             _check_version(poll.version, items)
+        if poll.request == "input" and paging and paging.by == "page" and paging.start is None:
+            read.assumed_first = page == 1
         if paging is LINKS_IF_ANY and page is None and following is None:
             _check_nothing_is_unread(read, body, poll.order)
         # A 304 would hide that link, which matters unless new items show on this page.

@@ -71,7 +71,7 @@ class Changes(NamedTuple):
 def note_rows(table: Table, watch: Watch) -> Memory:
     """For a Zap that is being turned on: every row that could fire is old."""
     rows = _keyed(table.rows(), watch)
-    waiting = _prefilled(rows, watch)
+    waiting = _prefilled(table, rows, watch)
     known = [
         Known(_hashed(cells), State.PREFILLED if number in waiting else _noted(cells, watch))
         for number, cells in rows
@@ -103,7 +103,7 @@ def find_changes(
     filled_down = sum(map(is_bare, politely(coming))) >= _FEWEST_FILLED_DOWN
 
     fired: list[tuple[int, State]] = []
-    kept, settling, waiting = [], False, _prefilled(rows, watch)
+    kept, settling, waiting = [], False, _prefilled(table, rows, watch)
     for (number, cells), row, origin in politely(zip(rows, hashed, matching.origins, strict=True)):
         if origin is None and number < table.header_row and not (sorted_in and any(row[1:])):
             continue
@@ -137,11 +137,15 @@ def _noted(cells: Cells, watch: Watch) -> State:
     return State.BARE if is_bare(cells) else State.DONE
 
 
-def _prefilled(rows: list[tuple[int, Cells]], watch: Watch) -> set[int]:
+def _prefilled(table: Table, rows: list[tuple[int, Cells]], watch: Watch) -> set[int]:
     """Their numbers. A column that the Zap names says by itself when a row is new."""
     if watch.key is not None or watch.column is not None:
         return set()
-    return {rows[at][0] for at in prefilled([cells for _, cells in rows])}
+    positions = list(table.columns.values())
+    # Past a column with no name, there may be a list or a summary beside the table.
+    width = sum(position - at == positions[0] for at, position in enumerate(positions))
+    beside = {number for number, cells in rows if width > 1 and not any(cells[:width])}
+    return beside | {rows[at][0] for at in prefilled([cells for _, cells in rows])}
 
 
 def _keyed(rows: Iterable[tuple[int, Cells]], watch: Watch) -> list[tuple[int, Cells]]:

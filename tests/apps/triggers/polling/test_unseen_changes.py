@@ -82,3 +82,28 @@ def test_a_list_that_goes_on_in_its_body_needs_paging_unless_it_falls(turn_on, m
     for input in ({"paginate": False}, {"order": "newest_first"}):
         assert turn_on(trigger("bca", **input)).status == "active"
     assert turn_on(trigger([3, 2, 1])).status == "active"
+
+
+@pytest.mark.parametrize("count", [3, 12])
+def test_pages_that_count_from_zero_must_be_named(turn_on, mock_api, count):
+    items = [{"id": id} for id in range(count)]
+    url = mock_api.on(
+        "GET", "/items", lambda call: Answer(json=items[5 * int(call.query["page"]) :][:5])
+    )
+    trigger = {"app": "http", "event": "poll"}
+    with pytest.raises(SourceFailed, match="Page 0"):
+        turn_on(trigger | {"input": {"url": url, "paginate": "page"}})
+    zap = turn_on(trigger | {"input": {"url": url, "paginate": {"by": "page", "start": 0}}})
+    items.insert(0, {"id": 99})
+    assert (check(zap), fired(zap)) == (1, [99])
+
+
+@pytest.mark.parametrize("instead", [1, 3, 9, None], ids=["first", "last", "empty", "refused"])
+def test_pages_that_count_from_one_need_no_start(turn_on, mock_api, instead):
+    def answer(call):
+        if (page := int(call.query["page"]) or instead) is None:
+            return Answer(400)
+        return Answer(json=[{"id": id} for id in range(12)][5 * page - 5 :][:5])
+
+    input = {"url": mock_api.on("GET", "/items", answer), "paginate": "page"}
+    assert turn_on({"app": "http", "event": "poll", "input": input}).status == "active"

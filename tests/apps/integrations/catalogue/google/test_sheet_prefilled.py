@@ -46,3 +46,12 @@ def test_a_box_in_another_language_is_ready_when_ticked(unticked, ticked):
     assert watcher.fired() == []
     sheet.rows[2][3] = ticked
     assert watcher.fired() == ["Bo"]
+
+
+def test_a_row_beside_a_longer_list_fires_when_it_is_filled_in():
+    sheet = Spreadsheet(
+        ["Name", "Plan", "", "Plans"], ["Ada", "Pro", "", "Pro"], ["", "", "", "Free"]
+    )
+    watcher = Watcher(sheet)
+    sheet.rows[2][:2] = ["Bo", "Pro"]
+    assert [watcher.fired(), watcher.fired()] == [["Bo"], []]
