@@ -9,8 +9,14 @@ from apps.integrations.confined import run_code_step
 from apps.integrations.inputs import check_inputs, paging_of
 from apps.integrations.manifest import Action, App, Find, Request, Update
 from apps.integrations.runtime.compiled import applies, find, output_of
+from apps.integrations.runtime.cursors import sign_of_page_zero
 from apps.integrations.runtime.exchange import Answer, Exchange, operation
-from apps.integrations.runtime.paging import may_be_past_end, starting_as_written, turn_to
+from apps.integrations.runtime.paging import (
+    listed_in,
+    may_be_past_end,
+    starting_as_written,
+    turn_to,
+)
 from apps.integrations.runtime.repeats import is_graphql
 from apps.integrations.runtime.replies import QUOTED_CHARACTERS
 from apps.integrations.runtime.updates import check_update
@@ -71,6 +77,7 @@ def _perform(
 
 def _read_pages(exchange: Exchange, input: dict[str, Any], headers: dict[str, str]) -> Any:
     paging = starting_as_written(paging_of(input["paginate"]), input)
+    first: dict[str, Any] = {}
     last: dict[str, Any] = {}
     numbers = count()
     exchange.idempotent = True  # a list only reads, whatever its method
@@ -82,13 +89,25 @@ def _read_pages(exchange: Exchange, input: dict[str, Any], headers: dict[str, st
         parts = turn_to(input, paging, page, exchange.caller.connection)
         accept = [404] if may_be_past_end(paging, page) else []
         answer = exchange.send(parts, accept=accept, headers=own)
+        if not first:
+            first.update(answer.value)
         if not last or answer.reply.status < 400:
             last.update(answer.value)
         _refuse_graphql_errors(input, answer.value)
         return answer
 
     items = list(exchange.walk(fetch, paging, paging.items))
+    if paging.by == "page" and paging.start is None and first["status"] == 200:
+        _refuse_skipped_page(first["body"], paging.items, len(items))
     return last | {"items": items}
+
+
+def _refuse_skipped_page(body: Any, path: str, read: int) -> None:
+    items, whole = listed_in(body, path)
+    if len(items) == len(whole) and (sign := sign_of_page_zero(body, len(items), read)):
+        message = f"{sign} is more than the {read:,} items from page 1 on."
+        fix = "Set `start` to the number of the app's first page, such as 0."
+        raise Invalid(Problem("paginate", f"{message} {fix}"))
 
 
 def _refuse_graphql_errors(input: dict[str, Any], reply: dict[str, Any]) -> None:

@@ -265,3 +265,18 @@ def test_graphql_errors_without_data_fail_unless_accepted(call, data):
 def test_a_byte_order_mark_names_the_charset_of_json(call):
     reply = Answer(body='{"a": "é"}'.encode("utf-16"), headers=JSON)
     assert call(reply).output["body"] == {"a": "é"}
+
+
+@pytest.mark.parametrize("total", [2, 5, 7])
+def test_pages_that_are_counted_from_zero_are_noticed_by_their_total(call, total):
+    def app(first):
+        def answer(call):
+            rows = ROWS[:total][(int(call.query["page"]) - first) * 3 :][:3]
+            return Answer(json={"rows": rows, "totalElements": total})
+
+        return answer
+
+    paginate = {"by": "page", "items": "rows"}
+    assert "Set `start`" in call(app(0), paginate=paginate).message
+    assert call(app(0), paginate=paginate | {"start": 0}).output["items"] == ROWS[:total]
+    assert call(app(1), paginate=paginate).output["items"] == ROWS[:total]
