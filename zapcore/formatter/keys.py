@@ -1,7 +1,7 @@
 """The `key` that functions take: a member's name, or a path to it such as `lines[0].sku`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from zapcore.formats.values import MISSING, show
@@ -45,3 +45,11 @@ def _names_in(key: str) -> list[str]:
     if len(path) > _LONGEST_PATH or _STEP.sub("", path) or ".*" in path:
         return []
     return ["".join(groups) for groups in _STEP.findall(path)]
+
+
+def refuse_miscased(key: str, elements: list[Any], members: Iterable[Any]) -> None:
+    """A member that no element has may be optional, but not if it is there in another case."""
+    if elements and isinstance(elements[0], dict) and all(each is MISSING for each in members):
+        for name in elements[0]:
+            if name.strip().casefold() == key.strip().casefold():
+                raise ValueError(f"Nothing in the list has {show(key)}. Did you mean '{name}'?")

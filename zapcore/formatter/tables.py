@@ -12,7 +12,7 @@ from typing import Any
 from zapcore.formats.files import is_file
 from zapcore.formats.values import MAPPING_BYTES, as_text, check_count, check_size, show
 from zapcore.formatter.cells import defuse_csv_cell
-from zapcore.formatter.keys import member_reader
+from zapcore.formatter.keys import member_reader, refuse_miscased
 from zapcore.formatter.table import function
 from zapcore.runtime.timeslice import politely
 
@@ -74,6 +74,8 @@ def to_csv(value: list[Any], delimiter: str = ",", columns: list[Any] | None = N
         names = [as_text(name) for name in columns or {key: None for row in value for key in row}]
         check_count(len(names) * len(value))
         readers = [member_reader(name) for name in names]
+        for name, read in zip(names, readers, strict=True):
+            refuse_miscased(name, value, map(read, value))
         rows = [names, *([read(row) for read in readers] for row in value)]
     elif any(isinstance(row, dict) for row in value):
         raise ValueError("The list mixes objects with other values. Use compact if they are empty.")

@@ -160,3 +160,8 @@ def test_no_part_of_a_redaction_mark_is_passed_on(cut):
     with pytest.raises(MappingError, match="not passed on"):
         compile_template("{{trigger.h | " + cut + "}}").render(data)
     assert compile_template("{{trigger.h | slice(0, 6)}}").render(data) == "Bearer"
+
+
+def test_a_csv_column_in_the_wrong_case_is_not_left_empty():
+    with pytest.raises(MappingError, match="Did you mean 'b'"):
+        compile_template('{{trigger | to_csv(columns=["B"])}}').render({"trigger": [{"b": 1}]})
