@@ -63,8 +63,8 @@ class Context:
         """Returns the file as a value, which later steps can use."""
         raise FailError("This function cannot save files.")
 
-    def converse(self, talk: Any) -> Any:
-        """Holds a `Talk` with the connection's mail server, paced like a request."""
+    def converse(self, session: Any) -> Any:
+        """Runs a `Session` in a protocol other than HTTP, paced like a request."""
         raise FailError("Only built-in code can speak SMTP or IMAP.")
 
 

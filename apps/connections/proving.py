@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from apps.accounts.text import storable
 from apps.connections.models import Connection
-from apps.connections.oauth.token_road import ProviderDown
-from apps.connections.oauth.tokens import Grant, GrantRefused, TokenEndpoint
+from apps.connections.oauth.endpoint import TokenEndpoint
+from apps.connections.oauth.tokens import Grant, GrantRefused, ProviderDown
 from apps.connections.outbound.credentials import Credentials
 from apps.connections.outbound.invoke import caller_with
 from apps.connections.storage import Candidate

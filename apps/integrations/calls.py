@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
-from zapcore.net.http import Address, Reply, Request
+from zapcore.net.http import Reply, Request
+from zapcore.net.sessions import Session
 from zapcore.outcomes import FOR_EVER, Setback
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
@@ -23,31 +24,35 @@ class Draw(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """Why a reply is not a success."""
+    """Why an answer is not a success."""
 
-    setback: Setback  # Refresh for any 401: whether there is a token to refresh is not known here
+    setback: (
+        Setback  # Refresh for any bad login: whether there is a token to refresh is not known here
+    )
     wait: float | None = None  # seconds, if the app said how long
     limit: str | None = None  # the bucket that a throttle stops, if the manifest names it
-    unanswered: bool = False  # the reply does not say whether the app did the work
-
-
-class Transport(Protocol):
-    """Carries a call in a protocol other than HTTP. `values` include the connection's secrets."""
-
-    def address(self, values: Mapping[str, Any]) -> Address: ...
-
-    def send(self, values: Mapping[str, Any], account_id: int) -> Reply: ...
+    unanswered: bool = False  # the answer does not say whether the app did the work
 
 
 @dataclass(slots=True, repr=False)
 class Call:
+    """An HTTP call."""
+
     request: Request  # its URL may be relative: see `Access.locate`
     judge: Callable[[Reply], Verdict | None]
     draws: tuple[Draw, ...] = ()
     signed: bool = True  # false: add no credentials
     follows_redirects: bool = field(default=True, kw_only=True)
-    transport: Transport | None = None  # with one, only the request's method counts
     repeatable_for: float = FOR_EVER  # seconds for which sending it again does nothing twice
+
+
+@dataclass(slots=True, repr=False)
+class SessionCall[T]:
+    """A call in any other protocol."""
+
+    session: Session[T]
+    draws: tuple[Draw, ...] = ()
+    repeatable_for: float = FOR_EVER
 
 
 class Caller(Protocol):
@@ -66,3 +71,6 @@ class Caller(Protocol):
 
     def send(self, call: Call) -> Reply:
         """Raises Interrupted unless a reply came and `call.judge` found no fault with it."""
+
+    def converse[T](self, call: SessionCall[T]) -> T:
+        """Raises Interrupted unless the session did its work."""

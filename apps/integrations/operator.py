@@ -3,6 +3,7 @@
 import os
 from functools import lru_cache
 
+from apps.integrations.calls import Draw
 from apps.integrations.manifest import App, RateLimit
 
 CREDENTIALS = ("client_id", "client_secret", "signing_secret")
@@ -27,9 +28,12 @@ def stand_in(app: App) -> str:
 
 
 @lru_cache(maxsize=1024)
-def limits_of(app: App) -> list[tuple[str, RateLimit, str]]:
-    """Each rate limit's name, description and rate, which the operator may have changed."""
-    return [
-        (name, limit, setting(app, f"limit_{name}") or limit.rate)
-        for name, limit in app.limits.items()
-    ]
+def limits_of(app: App) -> list[tuple[Draw, str | None]]:
+    """What a call draws from each limit by default, and the template of its key if it has one."""
+    return [(_draw_from(app, name, limit), limit.key) for name, limit in app.limits.items()]
+
+
+def _draw_from(app: App, name: str, limit: RateLimit) -> Draw:
+    rate = setting(app, f"limit_{name}") or limit.rate
+    typed = limit.scope == "app" and "input" in (limit.key or "")
+    return Draw(name, limit.scope, "", rate, 0 if limit.endpoint else 1, limit.endpoint, typed)

@@ -28,6 +28,10 @@ class Deadline:
         self._timer.start(getcurrent().throw, _Expired, self, update=True)
         return self
 
+    def lift(self) -> None:
+        """The work is done, and what is left must not make it look as if it had failed."""
+        self._timer.stop()
+
     def __exit__(
         self,
         kind: type[BaseException] | None,

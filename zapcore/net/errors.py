@@ -1,4 +1,26 @@
-"""The ways in which a call can end without a result, in any protocol."""
+"""The ways in which a call can end, in any protocol."""
+
+from enum import Enum, auto
+
+
+class AnswerKind(Enum):
+    """What a server's answer tells the breaker and the limiter."""
+
+    DONE = auto()
+    BAD_LOGIN = auto()
+    NO_ACCESS = auto()  # to what the call names
+    TOO_FAST = auto()
+    UNAVAILABLE = auto()  # for now
+    SERVER_FAULT = auto()
+    OTHER = auto()
+
+
+class Declined(Exception):
+    """A session's server said no, so it has not acted."""
+
+    def __init__(self, kind: AnswerKind, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class CallError(Exception):

@@ -21,8 +21,8 @@ from apps.connections.entry import split_values
 from apps.connections.identity import require_same_identity
 from apps.connections.lookup import get_reconnectable
 from apps.connections.models import Authorization, Connection
-from apps.connections.oauth.token_road import ProviderDown
-from apps.connections.oauth.tokens import GrantRefused, TokenEndpoint, scope_of
+from apps.connections.oauth.endpoint import TokenEndpoint, scope_of
+from apps.connections.oauth.tokens import GrantRefused, ProviderDown
 from apps.connections.vault import sealing
 from apps.integrations.manifest import OAuth2
 from apps.integrations.registry import get_app

@@ -9,8 +9,9 @@ from gevent.pool import Pool
 
 from apps.connections.models import Connection, Status
 from apps.connections.oauth.refresh import refresh_tokens
-from apps.connections.outbound.credentials import Credentials
 from apps.connections.vault.keyring import open_keyring
+from apps.integrations.access import oauth_of
+from apps.integrations.registry import get_app
 from zapcore.outcomes import Interrupted
 from zapcore.runtime.db import borrowed_connection
 
@@ -43,8 +44,8 @@ def _claim_due(now: datetime) -> list[Connection]:
 def _keep_alive(connection: Connection) -> None:
     try:
         with borrowed_connection():
-            credentials = Credentials.of(connection, open_keyring(connection))
-            if not (credentials.renewable and "refresh_token" in credentials.values):
+            values = connection.fields | open_keyring(connection).secrets
+            if not ("refresh_token" in values and oauth_of(get_app(connection.app), values)):
                 unchanged = Connection.objects.filter(
                     id=connection.id, revision=connection.revision
                 )

@@ -16,8 +16,8 @@ from django.db.models.functions import Now
 
 from apps.connections import breakage
 from apps.connections.models import Connection, Status
-from apps.connections.oauth.token_road import ProviderBusy, ProviderDown
-from apps.connections.oauth.tokens import Grant, GrantRefused, TokenEndpoint
+from apps.connections.oauth.endpoint import TokenEndpoint
+from apps.connections.oauth.tokens import Grant, GrantRefused, ProviderBusy, ProviderDown
 from apps.connections.vault.keyring import Keyring, open_keyring, seal_keyring
 from zapcore.errors import Unavailable
 from zapcore.outcomes import Interrupted, Retry, Setback, Throttled

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Mapping
 from functools import lru_cache, partial
 from hashlib import blake2b
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
 from cachetools import LRUCache
@@ -19,11 +19,9 @@ from apps.integrations.access import Access
 from apps.integrations.calls import Draw
 from zapcore.limiter import Bucket, Limiter, Watchlist, parse_rate
 from zapcore.net.addresses import Origin
+from zapcore.net.errors import AnswerKind
 from zapcore.runtime.db import borrowed_connection
 from zapcore.runtime.redis import client
-
-if TYPE_CHECKING:  # refreshing credentials is itself a paced call
-    from apps.connections.outbound.credentials import Credentials
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +70,6 @@ _watched = Watchlist()
 # Anyone can type the id of what is another's. By the key of an account's share of such a bucket:
 # True once the app has accepted one of its calls, and False if so far it has only denied access.
 _has_access: LRUCache[str, bool] = LRUCache(maxsize=50_000)
-_DENIED = (403, 404)
 
 
 class Pace(NamedTuple):
@@ -88,12 +85,13 @@ class Pace(NamedTuple):
 def pace_of(
     account_id: int,
     access: Access,
-    credentials: Credentials | None,
+    connection_id: UUID | None,
+    rate_limit: str,
     draws: tuple[Draw, ...],
     origin: Origin,
 ) -> Pace | None:
     """None if the call needs no token."""
-    if not draws and not (credentials and credentials.rate_limit) and "*" in access.hosts:
+    if not draws and not rate_limit and "*" in access.hosts:
         name = _origin_name(account_id, origin)
         return _origin_pace(name) if name in _watched else None
     shared = any(draw.scope == "app" for draw in draws)
@@ -104,8 +102,8 @@ def pace_of(
         access.stand_in or access.origin or "",
         account_id,
         terms_of(account_id).weight if shared else 0,
-        credentials.connection_id if credentials else None,
-        credentials.rate_limit if credentials else "",
+        connection_id,
+        rate_limit,
         draws,
     )
     pace = pace_for(is_outsider=False)
@@ -114,11 +112,11 @@ def pace_of(
     return pace
 
 
-def note_access(pace: Pace, status: int, *, accepted: bool) -> None:
+def note_access(pace: Pace, kind: AnswerKind, *, accepted: bool) -> None:
     for share in pace.typed.values():
-        if accepted and status < 300:
+        if accepted and kind is AnswerKind.DONE:
             _has_access[share.key] = True
-        elif status in _DENIED:
+        elif kind is AnswerKind.NO_ACCESS:
             _has_access.setdefault(share.key, False)
 
 

@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from apps.integrations.calls import Call
-from zapcore.lanes import current_lane
+from zapcore.lanes import current_lane, require_lane_for
 from zapcore.net.http import Reply
 from zapcore.net.redaction import Redactor
 from zapcore.outcomes import FOR_EVER
@@ -31,13 +31,17 @@ class Transcript(Struct, gc=False):
     earlier: dict[int, RecordedReply] = field(default_factory=dict)  # still to be played back
     recorded: dict[int, RecordedReply] = field(default_factory=dict)
     calls: int = 0
+    received: int = 0  # bytes
 
     def record(self, call: Call, reply: Reply, secrets: tuple[str, ...]) -> None:
+        """Raises TooHeavy once the replies are too large for the fast lane."""
         if current_lane.get() == "fast":
             request = call.request
             self.recorded[self.calls] = RecordedReply(
                 request.method, request.url, call.repeatable_for, reply, secrets
             )
+        self.received += len(reply.body)
+        require_lane_for(self.received)
 
     def play_back(self, call: Call, secrets: tuple[str, ...]) -> Reply | None:
         """The reply that this call has had already. A query may differ, as it may hold the time."""

@@ -19,7 +19,7 @@ class OAuth2(Part, frozen=True, kw_only=True):
     scope_separator: str = " "
     pkce: bool = True
     callback_signature: str = ""  # the callback's parameter that holds an HMAC of its others
-    client_auth: Literal["basic", "body"] = "body"
+    client_auth: Literal["basic", "body", "either"] = "body"
     token_body: Literal["form", "json"] = "form"
     authorize_params: dict[str, Mapped] = {}
     token_params: dict[str, Mapped] = {}  # added to the exchange, not to a refresh

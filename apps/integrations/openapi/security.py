@@ -191,7 +191,7 @@ class Security:
                 urls["refresh_url"] = "refreshUrl"
             oauth = {k: self._server.absolute(text_in(flows.get(name), v)) for k, v in urls.items()}
             if all(oauth.values()):
-                return oauth
+                return oauth | {"client_auth": "either"}  # no description says which
         return None
 
     def _field(self, name: str) -> str:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from apps.integrations.access import access_for, check_fields
-from apps.integrations.calls import Call
+from apps.integrations.calls import Call, SessionCall
 from apps.integrations.inputs import check_inputs
 from apps.integrations.manifest import App
 from apps.integrations.runtime import hooks
@@ -108,6 +108,9 @@ class Playback:
         if verdict := call.judge(reply):
             raise Interrupted(verdict.setback)
         return reply
+
+    def converse[T](self, call: SessionCall[T]) -> T:
+        raise Interrupted(Fail("A case can hold only HTTP calls."))
 
     def _differences(self, request: Request, canned: CannedCall) -> Iterator[str]:
         yield from _difference("The request", f"{request.method} {request.url}", canned.send)

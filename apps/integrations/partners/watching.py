@@ -27,6 +27,7 @@ class _Watched:
         self._caller = caller
         self.account_id, self.notes = caller.account_id, caller.notes
         self.connection = caller.connection
+        self.converse = caller.converse
         self.earlier_notes = len(self.notes)
         self.requests: list[str] = []
 

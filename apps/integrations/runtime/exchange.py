@@ -7,11 +7,10 @@ from functools import wraps
 from typing import Any, NamedTuple
 
 from apps.integrations import operator
-from apps.integrations.calls import Call, Caller, Draw
+from apps.integrations.calls import Call, Caller, Draw, SessionCall
 from apps.integrations.confined import run_confined
 from apps.integrations.library import function_of
-from apps.integrations.manifest import App, Paginate, RateLimit, Request
-from apps.integrations.runtime import mail
+from apps.integrations.manifest import App, Paginate, Request
 from apps.integrations.runtime.absences import render_whole
 from apps.integrations.runtime.compiled import request_template, text_of
 from apps.integrations.runtime.encoding import Parts, encode_request
@@ -24,7 +23,7 @@ from apps.integrations.runtime.paging import (
     token_of,
     turn_to,
 )
-from apps.integrations.runtime.repeats import repeatable_for
+from apps.integrations.runtime.repeats import repeatable_for, write_repeatable_for
 from apps.integrations.runtime.replies import Reader, accepted_by, setback_of
 from sandbox import sdk
 from zapcore.errors import Refusal, TooLarge, Unavailable
@@ -32,9 +31,9 @@ from zapcore.formats.files import File, FileStore, NewFiles
 from zapcore.mappings import MappingError
 from zapcore.net.http import Reply
 from zapcore.net.http.redirects import STATUSES as REDIRECTS
-from zapcore.net.mail import Talk
 from zapcore.net.redaction import save_unless_marked
-from zapcore.outcomes import Fail, Interrupted, Retry
+from zapcore.net.sessions import Session
+from zapcore.outcomes import FOR_EVER, Fail, Interrupted, Retry
 from zapcore.runtime.limits import REPLY_BYTES
 
 _PLAIN = Request(url="")  # stands for a request that no manifest describes
@@ -82,8 +81,9 @@ class _BuiltInContext(sdk.Context):
     def save_file(self, name: str, content_type: str, content: bytes) -> dict[str, Any]:
         return save_unless_marked(self.files, File(name, content_type, content))
 
-    def converse(self, talk: Talk[Any]) -> Any:
-        return mail.converse(talk, self.caller, self.draws(talk.costs), self.idempotent)
+    def converse(self, session: Session[Any]) -> Any:
+        seconds = FOR_EVER if session.effect == "reads" else write_repeatable_for(self.idempotent)
+        return self.caller.converse(SessionCall(session, self.draws(session.costs), seconds))
 
 
 class Answer(NamedTuple):
@@ -232,14 +232,16 @@ class Exchange:
 
     def _draws(self, costs: Mapping[str, int]) -> tuple[Draw, ...]:
         return tuple(
-            self._draw(name, limit, rate, cost)
-            for name, limit, rate in operator.limits_of(self.app)
-            if (cost := costs.get(name, 0 if limit.endpoint else 1))
+            [
+                self._varied(draw, template, cost) if template or cost != draw.cost else draw
+                for draw, template in operator.limits_of(self.app)
+                if (cost := costs.get(draw.name, draw.cost))
+            ]
         )
 
-    def _draw(self, name: str, limit: RateLimit, rate: str, cost: int) -> Draw:
-        key = text_of(limit.key, self.context) if limit.key else ""
-        # Calls whose key is not known, as in a first test, have nothing in common with strangers'.
-        scope = "connection" if limit.key and not key else limit.scope
-        typed = scope == "app" and "input" in (limit.key or "")
-        return Draw(name, scope, key, rate, cost, limit.endpoint, typed)
+    def _varied(self, draw: Draw, template: str | None, cost: int) -> Draw:
+        name, scope, key, rate, _, endpoint, typed = draw
+        if template and not (key := text_of(template, self.context)):
+            # A call whose key is not known, as in a first test, shares nothing with strangers'.
+            scope, typed = "connection", False
+        return Draw(name, scope, key, rate, cost, endpoint, typed)

@@ -21,9 +21,13 @@ def repeatable_for(
         return FOR_EVER if of_call else 0
     if method in SAFE_METHODS or _is_graphql_query(parts.get("json")):
         return FOR_EVER
-    if isinstance(of_action, str):
-        return parse_duration(of_action)
-    return FOR_EVER if of_action or (of_action is None and method in _IDEMPOTENT_METHODS) else 0
+    return write_repeatable_for(method in _IDEMPOTENT_METHODS if of_action is None else of_action)
+
+
+def write_repeatable_for(idempotent: bool | str | None) -> float:
+    if isinstance(idempotent, str):
+        return parse_duration(idempotent)
+    return FOR_EVER if idempotent else 0
 
 
 def is_graphql(body: Any) -> bool:

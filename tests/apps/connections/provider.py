@@ -15,6 +15,7 @@ class Provider:
         self.issued = 1
         self.access_token, self.refresh_token = "access-token-1", "refresh-token-1"
         self.lifetime = 3600
+        self.takes_basic = False  # and only that
         self._challenges = {}
         api.on("POST", "/token", self.token)
         api.on("*", "/data", self._data)
@@ -49,7 +50,7 @@ class Provider:
 
     def token(self, call):
         form = call.form
-        if not CLIENT.items() <= form.items():
+        if not self._knows_client(call):
             return Answer(401, {"error": "invalid_client"})
         if not self._is_good(form):
             return Answer(400, {"error": "invalid_grant", "error_description": str(form)})
@@ -58,6 +59,13 @@ class Provider:
         self.refresh_token = f"refresh-token-{self.issued}"
         tokens = {"access_token": self.access_token, "refresh_token": self.refresh_token}
         return tokens | {"expires_in": self.lifetime}
+
+    def _knows_client(self, call):
+        if self.takes_basic:
+            login = base64.b64encode(":".join(CLIENT.values()).encode()).decode()
+            sent = call.headers.get("Authorization")
+            return sent == f"Basic {login}" and "client_secret" not in call.form
+        return CLIENT.items() <= call.form.items()
 
     def _is_good(self, form):
         if form["grant_type"] == "refresh_token":

@@ -3,16 +3,11 @@
 It needs gevent's monkey patch.
 """
 
-from zapcore.net.addresses import Address
-from zapcore.net.errors import CallFailed, CallRefused
 from zapcore.net.http.client import send
 from zapcore.net.http.messages import Reply, Request
 from zapcore.net.http.urls import origin_of, parse_address
 
 __all__ = [
-    "Address",
-    "CallFailed",
-    "CallRefused",
     "Reply",
     "Request",
     "origin_of",

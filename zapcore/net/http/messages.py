@@ -3,6 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from zapcore.net.errors import AnswerKind
+
+_KINDS = {
+    **dict.fromkeys(range(200, 300), AnswerKind.DONE),
+    **dict.fromkeys(range(500, 1000), AnswerKind.SERVER_FAULT),
+    401: AnswerKind.BAD_LOGIN,
+    403: AnswerKind.NO_ACCESS,
+    404: AnswerKind.NO_ACCESS,
+    429: AnswerKind.TOO_FAST,
+    503: AnswerKind.UNAVAILABLE,
+}
+
 
 @dataclass(slots=True, repr=False)  # no repr: any field may hold a secret
 class Request:
@@ -19,3 +31,7 @@ class Reply:
     body: bytes  # decompressed
     url: str = ""  # where the reply came from, after any redirects
     cookies: Sequence[str] = ()  # each Set-Cookie, which cannot be told apart once joined
+
+    @property
+    def kind(self) -> AnswerKind:
+        return _KINDS.get(self.status, AnswerKind.OTHER)

@@ -1,20 +1,7 @@
-"""SMTP and IMAP, under the address policy, deadline and size cap of `zapcore.net.http`."""
+"""SMTP and IMAP, under the address policy and the size cap."""
 
 from zapcore.net.mail.imap import Folder, Mailbox, Outline
-from zapcore.net.mail.servers import Server, server_of
+from zapcore.net.mail.sessions import MailSession
 from zapcore.net.mail.smtp import Outbox
-from zapcore.net.mail.talks import Talk, hold
-from zapcore.net.mail.wire import Declined, Status
 
-__all__ = [
-    "Declined",
-    "Folder",
-    "Mailbox",
-    "Outbox",
-    "Outline",
-    "Server",
-    "Status",
-    "Talk",
-    "hold",
-    "server_of",
-]
+__all__ = ["Folder", "MailSession", "Mailbox", "Outbox", "Outline"]

@@ -12,8 +12,8 @@ from imapclient.datetime_util import format_criteria_date
 from imapclient.response_parser import parse_fetch_response, parse_response
 
 from zapcore.net.deadline import Deadline
-from zapcore.net.errors import CallRefused
-from zapcore.net.mail.wire import Status, Wire
+from zapcore.net.errors import AnswerKind, CallRefused
+from zapcore.net.mail.transport import MailSocket
 from zapcore.net.redaction import Redactor
 
 # Cut short, so that no sender can make a listing too large to read.
@@ -42,25 +42,25 @@ class Outline(NamedTuple):
 
 
 class _Client(imaplib.IMAP4):
-    def __init__(self, wire: Wire) -> None:
-        self._wire = wire
+    def __init__(self, socket: MailSocket) -> None:
+        self._socket = socket
         super().__init__()
         self._encoding = "utf-8"
 
     def open(self, host: str = "", port: int = 0, timeout: float | None = None) -> None:
-        """The wire is open already."""
+        """The socket is open already."""
 
     def read(self, size: int) -> bytes:
-        return self._wire.read(size)
+        return self._socket.read(size)
 
     def readline(self) -> bytes:
-        return self._wire.readline()
+        return self._socket.readline()
 
     def send(self, data: Any) -> None:
-        self._wire.sendall(data)
+        self._socket.sendall(data)
 
     def shutdown(self) -> None:
-        self._wire.close()
+        self._socket.close()
 
 
 def _quoted(text: str) -> str:
@@ -74,14 +74,14 @@ def _folder(name: str) -> str:
 class Mailbox:
     """A session that has signed in."""
 
-    def __init__(self, wire: Wire, deadline: Deadline) -> None:
-        self._wire, self._deadline = wire, deadline
-        self._imap = imap = _Client(wire)
-        if wire.server.security == "starttls":
+    def __init__(self, socket: MailSocket, deadline: Deadline) -> None:
+        self._socket, self._deadline = socket, deadline
+        self._imap = imap = _Client(socket)
+        if socket.server.security == "starttls":
             if "STARTTLS" not in imap.capabilities or imap.state != "NONAUTH":
-                raise wire.lacks_tls()
+                raise socket.lacks_tls()
             self._ok(imap.xatom("STARTTLS"), "STARTTLS")
-            wire.encrypt()
+            socket.encrypt()
             imap.untagged_responses.clear()
         if imap.state == "NONAUTH":
             self._sign_in()
@@ -137,7 +137,7 @@ class Mailbox:
 
     @property
     def redactor(self) -> Redactor:
-        return self._wire.server.redactor
+        return self._socket.server.redactor
 
     def outlines(self, uids: Sequence[int]) -> list[Outline]:
         """Of those that still exist."""
@@ -181,9 +181,9 @@ class Mailbox:
         return words.decode().upper().split()
 
     def _sign_in(self) -> None:
-        imap, server, able = self._imap, self._wire.server, self._capabilities()
+        imap, server, able = self._imap, self._socket.server, self._capabilities()
         if not (server.token or "AUTH=PLAIN" in able) and "LOGINDISABLED" in able:
-            raise CallRefused(f"{self._wire.name} offers no way to sign in with a password.")
+            raise CallRefused(f"{self._socket.name} offers no way to sign in with a password.")
         try:
             if server.token:  # a challenge is the reason for a refusal, and gets an empty line
                 imap.authenticate("XOAUTH2", lambda reason: b"" if reason else server.token_login)
@@ -196,8 +196,8 @@ class Mailbox:
         except imap.error as error:
             said = error.args[0]
             words = said if isinstance(said, bytes) else said.encode()
-            status = Status.FOR_NOW if _PASSING.search(words) else Status.BAD_LOGIN
-            raise self._wire.declined(status, "the sign-in", words) from None
+            answer = AnswerKind.UNAVAILABLE if _PASSING.search(words) else AnswerKind.BAD_LOGIN
+            raise self._socket.declined(answer, "the sign-in", words) from None
 
     def _search(self, *keys: str, literal: Any = None) -> set[int]:
         self._imap.literal = literal
@@ -218,8 +218,8 @@ class Mailbox:
     def _ok(self, reply: tuple[str, Any], what: str) -> Any:
         verdict, lines = reply
         if verdict != "OK":
-            status = Status.FOR_NOW if _PASSING.search(lines[-1]) else Status.FINAL
-            raise self._wire.declined(status, what, lines[-1])
+            answer = AnswerKind.UNAVAILABLE if _PASSING.search(lines[-1]) else AnswerKind.OTHER
+            raise self._socket.declined(answer, what, lines[-1])
         return lines
 
 

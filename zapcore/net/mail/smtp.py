@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from zapcore.net.deadline import Deadline
-from zapcore.net.errors import CallRefused
-from zapcore.net.mail.wire import Declined, Status, Wire
+from zapcore.net.errors import AnswerKind, CallRefused, Declined
+from zapcore.net.mail.transport import MailSocket
 
 _LEADING_DOT = re.compile(rb"^\.", re.MULTILINE)
 _ABOUT_PACE = re.compile(rb"\brate|too (many|fast|quickly)|throttl", re.IGNORECASE)
@@ -18,44 +18,44 @@ _BAD_LOGIN = (530, 534, 535)
 class Outbox:
     """A session that has signed in."""
 
-    def __init__(self, wire: Wire, deadline: Deadline) -> None:
-        self._wire, self._deadline = wire, deadline
+    def __init__(self, socket: MailSocket, deadline: Deadline) -> None:
+        self._socket, self._deadline = socket, deadline
         # A name of our own would tell every recipient about the operator's network.
         self._smtp = smtp = smtplib.SMTP(local_hostname="[127.0.0.1]")
-        smtp.sock = smtp.file = cast(Any, wire)
+        smtp.sock = smtp.file = cast(Any, socket)
         self._expect(smtp.getreply(), "the connection")
         self._expect(smtp.ehlo(), "our greeting")
-        if wire.server.security == "starttls":
+        if socket.server.security == "starttls":
             if not smtp.has_extn("starttls"):
-                raise wire.lacks_tls()
+                raise socket.lacks_tls()
             self._expect(smtp.docmd("STARTTLS"), "STARTTLS")
-            wire.encrypt()
+            socket.encrypt()
             self._expect(smtp.ehlo(), "our greeting")
-        if wire.server.password or wire.server.token:
+        if socket.server.password or socket.server.token:
             self._sign_in()
 
     def send(self, sender: str, recipients: Sequence[str], message: bytes) -> None:
         """To all the recipients, or to none. The message's lines end in CRLF."""
-        smtp, wire = self._smtp, self._wire
+        smtp, socket = self._smtp, self._socket
         size = smtp.esmtp_features.get("size", "")
         if size.isdecimal() and 0 < int(size) < len(message):
             raise Declined(
-                Status.FINAL,
+                AnswerKind.OTHER,
                 f"The message is {len(message):,} bytes once it is encoded, "
-                f"and {wire.name} takes at most {int(size):,}.",
+                f"and {socket.name} takes at most {int(size):,}.",
             )
         self._expect(smtp.docmd("MAIL", f"FROM:<{sender}>"), f"the sender {sender}")
         for recipient in recipients:
             reply = smtp.docmd("RCPT", f"TO:<{recipient}>")
             self._expect(reply, f"the recipient {recipient}, so it was sent to no one")
         self._expect(smtp.docmd("DATA"), "the message", kind=3)
-        wire.sendall(_LEADING_DOT.sub(b"..", message).removesuffix(b"\r\n"))
+        socket.sendall(_LEADING_DOT.sub(b"..", message).removesuffix(b"\r\n"))
         self._deadline.sent = True
-        wire.sendall(b"\r\n.\r\n")
+        socket.sendall(b"\r\n.\r\n")
         self._expect(smtp.getreply(), "the message")
 
     def _sign_in(self) -> None:
-        smtp, server = self._smtp, self._wire.server
+        smtp, server = self._smtp, self._socket.server
         offered = smtp.esmtp_features.get("auth", "").upper().split()
         if server.token:
             reply = smtp.docmd("AUTH XOAUTH2", b64encode(server.token_login).decode())
@@ -65,11 +65,11 @@ class Outbox:
             reply = smtp.docmd("AUTH PLAIN", b64encode(server.plain_login).decode())
         elif "LOGIN" in offered:
             reply = smtp.docmd("AUTH LOGIN")
-            for answer in (server.username, server.password):
+            for text in (server.username, server.password):
                 self._expect(reply, "the sign-in", kind=3)
-                reply = smtp.docmd(b64encode(answer.encode()).decode())
+                reply = smtp.docmd(b64encode(text.encode()).decode())
         else:
-            raise CallRefused(f"{self._wire.name} offers no way to sign in with a password.")
+            raise CallRefused(f"{self._socket.name} offers no way to sign in with a password.")
         self._expect(reply, "the sign-in")
 
     def _expect(self, reply: tuple[int, bytes], what: str, kind: int = 2) -> None:
@@ -77,9 +77,9 @@ class Outbox:
         if code // 100 == kind:
             return
         if code // 100 == 4:
-            status = Status.TOO_FAST if _ABOUT_PACE.search(words) else Status.FOR_NOW
+            answer = AnswerKind.TOO_FAST if _ABOUT_PACE.search(words) else AnswerKind.UNAVAILABLE
         elif code // 100 == 5:
-            status = Status.BAD_LOGIN if code in _BAD_LOGIN else Status.FINAL
+            answer = AnswerKind.BAD_LOGIN if code in _BAD_LOGIN else AnswerKind.OTHER
         else:
             raise smtplib.SMTPException
-        raise self._wire.declined(status, what, b"%d %b" % (code, words))
+        raise self._socket.declined(answer, what, b"%d %b" % (code, words))

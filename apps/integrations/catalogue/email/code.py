@@ -15,7 +15,7 @@ from zapcore.formats.mime import (
     reply_fields,
 )
 from zapcore.formats.times import parse_time
-from zapcore.net.mail import Mailbox, Talk
+from zapcore.net.mail import Mailbox, MailSession
 
 from .arrivals import first_listing, later_listing
 from .session import SEARCH_KEYS, Place, Renumbered, post, read, read_message, wanted_texts, write
@@ -30,7 +30,7 @@ def check_servers(context: Context) -> dict[str, Any]:
         raise FailError("Give an smtp_host to send, an imap_host to read, or both.")
     _sender(context)
     if connection.get("smtp_host"):
-        context.converse(Talk("smtp", lambda outbox: None, costs={"calls": 1}))
+        context.converse(MailSession("smtp", lambda outbox: None, costs={"calls": 1}))
     if connection.get("imap_host"):
         write(context, lambda mailbox: mailbox.open("INBOX"))  # which always signs in afresh
     return {}

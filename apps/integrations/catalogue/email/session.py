@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from sandbox.sdk import Context
 from zapcore.formats.mime import parse_message
 from zapcore.formats.times import format_time, parse_time
-from zapcore.net.mail import Mailbox, Outbox, Talk
+from zapcore.net.mail import Mailbox, MailSession, Outbox
 from zapcore.runtime.limits import REPLY_BYTES
 
 _LARGEST = REPLY_BYTES - REPLY_BYTES // 20  # the rest is for the protocol's own bytes
@@ -33,17 +33,17 @@ class Renumbered(Exception):
 
 
 def read[T](context: Context, work: Callable[[Mailbox], T]) -> T:
-    result: T = context.converse(Talk("imap", work, "reads", {"calls": 1}))
+    result: T = context.converse(MailSession("imap", work, "reads", {"calls": 1}))
     return result
 
 
 def write[T](context: Context, work: Callable[[Mailbox], T]) -> T:
-    result: T = context.converse(Talk("imap", work, "writes", {"calls": 1}))
+    result: T = context.converse(MailSession("imap", work, "writes", {"calls": 1}))
     return result
 
 
 def post(context: Context, work: Callable[[Outbox], None]) -> None:
-    context.converse(Talk("smtp", work, "writes", {"send": 1}))
+    context.converse(MailSession("smtp", work, "writes", {"send": 1}))
 
 
 def wanted_texts(context: Context) -> dict[str, str]:

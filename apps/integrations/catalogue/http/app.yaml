@@ -45,6 +45,7 @@ connection:
         token_url: "{{connection.token_url}}"
         authorize_url: "{{connection.authorize_url}}"
         scopes: ["{{connection.scope}}"]
+        client_auth: either
 
 replies:
   # Waiting spends no try, so a server that gives no time must not keep a run waiting for ever.

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.connections.models import Connection
-from apps.connections.oauth.token_road import ProviderDown
-from apps.connections.oauth.tokens import GrantRefused, TokenEndpoint, read_grant
+from apps.connections.oauth.endpoint import TokenEndpoint
+from apps.connections.oauth.tokens import GrantRefused, ProviderDown, read_grant
 from apps.connections.vault.keyring import Keyring
 from apps.integrations.manifest import OAuth2
 from zapcore.net.http import Reply

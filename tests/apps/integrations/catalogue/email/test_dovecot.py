@@ -14,7 +14,9 @@ from tests.apps.triggers.polling.sources import triggers_of
 from tests.support.dovecot import PASSWORD
 from zapcore.errors import Refusal
 from zapcore.formats.files import File
-from zapcore.net.mail import Declined, Mailbox, Talk, hold, server_of
+from zapcore.net.deadline import Deadline
+from zapcore.net.errors import Declined
+from zapcore.net.mail import Mailbox, MailSession
 from zapcore.net.redaction_mark import MARK
 from zapcore.outcomes import Fail, Halt
 
@@ -51,8 +53,9 @@ def test_dovecot_reads_our_xoauth2(inbox, monkeypatch):
     monkeypatch.setenv("ZAPCORE_EGRESS_ALLOW", "127.0.0.0/8")
 
     def folders(token):  # which this Dovecot checks as it would a password
-        server = server_of("imap", inbox.fields | {"password": "", "access_token": token})
-        return hold(Talk("imap", Mailbox.folders), server, account_id=1)
+        fields = inbox.fields | {"password": "", "access_token": token}
+        with Deadline("Dovecot") as deadline:
+            return MailSession("imap", Mailbox.folders).run(fields, 1, deadline)
 
     assert "INBOX" in folders(PASSWORD)
     with pytest.raises(Declined, match="refused the sign-in"):

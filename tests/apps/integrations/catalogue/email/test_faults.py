@@ -8,7 +8,7 @@ from gevent.server import StreamServer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.connections.outbound.road import breaker
+from apps.connections.traffic.circuits import breaker
 from apps.integrations import operator
 from apps.integrations.access import check_fields
 from apps.integrations.registry import catalogue, get_app
@@ -17,8 +17,9 @@ from tests.support.certificates import localhost_certificate
 from zapcore.errors import Refusal
 from zapcore.formats.mime import read_addresses
 from zapcore.net import http
-from zapcore.net.errors import CallFailed, CallRefused
-from zapcore.net.mail import Declined, Mailbox, Status, Talk, hold, server_of, wire
+from zapcore.net.deadline import Deadline
+from zapcore.net.errors import AnswerKind, CallFailed, CallRefused, Declined
+from zapcore.net.mail import Mailbox, MailSession, transport
 from zapcore.net.policy import cleartext_objection
 from zapcore.outcomes import Done, Fail, Reconnect, Retry, Throttled
 
@@ -68,6 +69,11 @@ class Scripted:
 
     def said(self, start):
         return [line.strip() for line in self.heard if line.startswith(start)]
+
+
+def run(session, fields, seconds=30):
+    with Deadline("the server", seconds) as deadline:
+        return session.run(fields, 1, deadline)
 
 
 @pytest.fixture
@@ -130,17 +136,17 @@ def test_only_a_lost_answer_to_the_message_is_uncertain(
 @pytest.mark.parametrize(("word", "sent"), [("RCPT", False), (".", True)])
 def test_the_deadline_ends_a_silent_session(peer, word, sent):
     peer.script[word] = SILENCE
-    talk = Talk("smtp", lambda outbox: outbox.send("a@x", ["b@x"], b"Hi\r\n"))
+    session = MailSession("smtp", lambda outbox: outbox.send("a@x", ["b@x"], b"Hi\r\n"))
     for seconds in (0.2, 2, 20):  # a busy machine may not get as far as the silence
         with pytest.raises(CallFailed, match="timed out") as caught:
-            hold(talk, server_of("smtp", peer.fields), account_id=1, seconds=seconds)
+            run(session, peer.fields, seconds)
         if peer.said("Hi" if sent else word):
             break
     assert caught.value.maybe_received == sent
 
 
 def test_a_reply_has_the_size_limit(sender, peer, monkeypatch):
-    monkeypatch.setattr(wire, "REPLY_BYTES", type(wire.REPLY_BYTES)("A_LIMIT", 1000))
+    monkeypatch.setattr(transport, "REPLY_BYTES", type(transport.REPLY_BYTES)("A_LIMIT", 1000))
     peer.script["greeting"] = "220-more\r\n" * 200
     assert "1,000 bytes (A_LIMIT)" in sender.step("send_email", MESSAGE).message
 
@@ -198,11 +204,11 @@ def test_login_is_used_if_there_is_no_plain(user, peer):
 def test_a_token_goes_by_xoauth2_and_only_to_microsoft(peer):
     with pytest.raises(Refusal, match="smtp_host"):
         check_fields(get_app("email"), {"auth": "microsoft", "address": "a@b", "smtp_host": "x"})
-    server = server_of("smtp", peer.fields | {"access_token": "token-123456"})
+    fields = peer.fields | {"access_token": "token-123456"}
     peer.script |= {"AUTH": "334 e30=", "": "535 token-123456 has expired"}
     with pytest.raises(Declined, match=r"535 \[redacted\] has") as caught:
-        hold(Talk("smtp", print), server, account_id=1)
-    assert caught.value.status == Status.BAD_LOGIN
+        run(MailSession("smtp", print), fields)
+    assert caught.value.kind == AnswerKind.BAD_LOGIN
     login = b64encode(b"user=shop@example.com\1auth=Bearer token-123456\1\1").decode()
     assert peer.said("AUTH") == [f"AUTH XOAUTH2 {login}"]
 
@@ -215,10 +221,10 @@ def test_naming_both_hosts_does_not_choose_microsoft():
 def test_only_a_local_server_is_called_in_the_clear(peer, monkeypatch):
     assert [cleartext_objection("h", ip) for ip in ("127.0.0.1", "10.1.2.3", "::1")] == [None] * 3
     assert all(cleartext_objection("h", ip) for ip in ("93.184.215.14", "::ffff:93.184.215.14"))
-    monkeypatch.setattr(wire, "cleartext_objection", lambda host, peer: "Not local.")
-    server = server_of("smtp", peer.fields | {"smtp_security": "none"})
+    monkeypatch.setattr(transport, "cleartext_objection", lambda host, peer: "Not local.")
+    fields = peer.fields | {"smtp_security": "none"}
     with pytest.raises(CallRefused, match="Not local"):
-        hold(Talk("smtp", print), server, account_id=1)
+        run(MailSession("smtp", print), fields)
     assert peer.heard == []
 
 
@@ -229,7 +235,7 @@ def test_imap_does_not_go_on_without_tls(peer, greeting, offers):
     peer.script = {"greeting": f"{greeting} hi", "CAPABILITY": f"* CAPABILITY {offers}\r\nTAG OK ."}
     fields = peer.fields | {"imap_host": "localhost", "imap_port": peer.fields["smtp_port"]}
     with pytest.raises(CallRefused, match="STARTTLS"):
-        hold(Talk("imap", Mailbox.folders), server_of("imap", fields), account_id=1)
+        run(MailSession("imap", Mailbox.folders), fields)
     assert [line.split()[1] for line in peer.heard] == ["CAPABILITY"]
 
 
@@ -240,9 +246,11 @@ def test_an_old_imap_server_gets_login_and_a_move_destroys_nothing_else(peer):
         "SELECT": "* 1 EXISTS\r\n* OK [UIDVALIDITY 5] .\r\n* OK [UIDNEXT 8] .\r\nTAG OK .",
     }
     place = {"imap_host": "localhost", "imap_port": peer.fields["smtp_port"]}
-    server = server_of("imap", peer.fields | place | {"imap_security": "none", "username": 'a "b'})
-    talk = Talk("imap", lambda box: (box.open("A", writable=True), box.move(7, "B")), "writes")
-    assert hold(talk, server, account_id=1)[0] == (5, 8, 1)
+    fields = peer.fields | place | {"imap_security": "none", "username": 'a "b'}
+    session = MailSession(
+        "imap", lambda box: (box.open("A", writable=True), box.move(7, "B")), "writes"
+    )
+    assert run(session, fields)[0] == (5, 8, 1)
     asked = [line.strip().partition(" ")[2] for line in peer.heard]
     assert [line for line in asked if line not in ("CAPABILITY", "LOGOUT")] == [
         f'LOGIN "a \\"b" "{PASSWORD}"',
@@ -254,7 +262,7 @@ def test_an_old_imap_server_gets_login_and_a_move_destroys_nothing_else(peer):
 
 def test_a_partners_code_cannot_converse():
     with pytest.raises(FailError, match="built-in"):
-        Context(input={}, send=print).converse(Talk("smtp", print))
+        Context(input={}, send=print).converse(MailSession("smtp", print))
 
 
 PIECES = ["x@evil.example", "Bo", " ", *',;:<>"\\()@\n', "=?utf-8?q?a=40b=2C?="]

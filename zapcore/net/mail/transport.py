@@ -1,11 +1,9 @@
 """A socket to a mail server: vetted, encrypted, and read within the size limit."""
 
-from enum import IntEnum
-
 import gevent
 
 from zapcore.net.budget import Room
-from zapcore.net.errors import CallRefused
+from zapcore.net.errors import AnswerKind, CallRefused, Declined
 from zapcore.net.mail.servers import Server
 from zapcore.net.policy import cleartext_objection
 from zapcore.net.sockets import connect
@@ -16,24 +14,7 @@ READ_BYTES = 64 * 1024
 _QUOTED_CHARACTERS = 200
 
 
-class Status(IntEnum):
-    """Kinds of refusal, numbered as in HTTP so that the breaker and limiter read both alike."""
-
-    FINAL = 400
-    BAD_LOGIN = 401
-    TOO_FAST = 429
-    FOR_NOW = 503
-
-
-class Declined(Exception):
-    """The server said no, so it has not acted."""
-
-    def __init__(self, status: Status, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class Wire:
+class MailSocket:
     """It stands in for the socket and the file of smtplib and imaplib."""
 
     def __init__(self, server: Server, account_id: int) -> None:
@@ -59,12 +40,12 @@ class Wire:
     def lacks_tls(self) -> CallRefused:
         return CallRefused(f"{self.name} does not offer STARTTLS, so nothing was sent to it.")
 
-    def declined(self, status: Status, what: str, words: bytes) -> Declined:
+    def declined(self, answer: AnswerKind, what: str, words: bytes) -> Declined:
         text = self.server.redactor.message(
-            words.decode(errors="replace"), refusal=status == Status.BAD_LOGIN
+            words.decode(errors="replace"), refusal=answer == AnswerKind.BAD_LOGIN
         )[:_QUOTED_CHARACTERS]
         line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-        return Declined(status, f"{self.name} refused {what}: {line}")
+        return Declined(answer, f"{self.name} refused {what}: {line}")
 
     def sendall(self, data: bytes) -> None:
         self._sock.sendall(data)
