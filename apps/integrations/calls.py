@@ -23,7 +23,7 @@ class Draw(NamedTuple):
     typed: bool = False  # the key is from the input, so it may name what is another's
 
 
-class Verdict(NamedTuple):
+class Rejection(NamedTuple):
     """Why an answer is not a success."""
 
     setback: (
@@ -39,7 +39,7 @@ class Call:
     """An HTTP call."""
 
     request: Request  # its URL may be relative: see `Access.locate`
-    judge: Callable[[Reply], Verdict | None]
+    judge: Callable[[Reply], Rejection | None]
     draws: tuple[Draw, ...] = ()
     signed: bool = True  # false: add no credentials
     follows_redirects: bool = field(default=True, kw_only=True)

@@ -8,7 +8,7 @@ from apps.connections.outbound import bans
 from apps.connections.outbound.credentials import Credentials
 from apps.connections.outbound.transcript import Transcript
 from apps.integrations.access import Access
-from apps.integrations.calls import Call, SessionCall, Verdict
+from apps.integrations.calls import Call, Rejection, SessionCall
 from zapcore.net import http
 from zapcore.net.addresses import Address
 from zapcore.net.deadline import Deadline
@@ -38,7 +38,7 @@ class Attempt[T](Protocol):
     def transmit(self, before_sending: Callable[[], None]) -> AnswerKind:
         """Raises CallFailed or CallRefused if there is no answer."""
 
-    def judge(self) -> Verdict | None:
+    def judge(self) -> Rejection | None:
         """None if `result` is good to use."""
 
 
@@ -104,7 +104,7 @@ class HttpAttempt:
         )
         return self.result.kind
 
-    def judge(self) -> Verdict | None:
+    def judge(self) -> Rejection | None:
         reply, credentials, app = self.result, self._credentials, self._access.app
         self._transcript.record(self._call, reply, credentials.secrets if credentials else ())
         if app.ban:
@@ -155,12 +155,12 @@ class SessionAttempt[T]:
             return refusal.kind
         return AnswerKind.DONE
 
-    def judge(self) -> Verdict | None:
+    def judge(self) -> Rejection | None:
         if self._refusal is None:
             return None
         kind, message = self._refusal.kind, str(self._refusal)
         if self._credentials:
             message = self._credentials.redactor.message(message)
         if kind is AnswerKind.BAD_LOGIN:
-            return Verdict(Refresh(message))
-        return Verdict(Retry(message) if kind in _PASSING else Fail(message))
+            return Rejection(Refresh(message))
+        return Rejection(Retry(message) if kind in _PASSING else Fail(message))

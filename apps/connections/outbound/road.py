@@ -21,7 +21,7 @@ from apps.connections.outbound.transcript import Diverged, Transcript
 from apps.connections.traffic import circuits
 from apps.connections.traffic.circuits import breaker
 from apps.integrations.access import Access
-from apps.integrations.calls import SAFE_METHODS, Call, SessionCall, Verdict
+from apps.integrations.calls import SAFE_METHODS, Call, Rejection, SessionCall
 from zapcore.lanes import require_heavy_lane
 from zapcore.limiter import SLEEP_SECONDS, Mode, NoToken, SlotMissed, TokenWait
 from zapcore.net.addresses import Address
@@ -214,13 +214,13 @@ class Road:
         # Until the answer is known to be a refusal, so that no fault of ours hides the call.
         repeatable_before = self._repeatable_for
         self._note_received(call)
-        verdict = attempt.judge()
+        rejection = attempt.judge()
         if pace and pace.typed:
-            pacing.note_access(pace, kind, accepted=verdict is None)
-        if verdict is not None:
-            if not verdict.unanswered:
+            pacing.note_access(pace, kind, accepted=rejection is None)
+        if rejection is not None:
+            if not rejection.unanswered:
                 self._repeatable_for = repeatable_before
-            return attempt, self._learn(verdict, kind, pace, attempt.address)
+            return attempt, self._learn(rejection, kind, pace, attempt.address)
         if pace:
             pacing.limiter.token_buckets.count_success(pace.buckets)
         return attempt, None
@@ -293,10 +293,10 @@ class Road:
             self._check_start()
 
     def _learn(
-        self, verdict: Verdict, kind: AnswerKind, pace: Pace | None, address: Address
+        self, rejection: Rejection, kind: AnswerKind, pace: Pace | None, address: Address
     ) -> Setback:
         """Slow the bucket down if the app says that it is being called too fast."""
-        setback, wait = verdict.setback, verdict.wait
+        setback, wait = rejection.setback, rejection.wait
         if isinstance(setback, Throttled) and wait is None and "*" in self._access.hosts:
             setback = Retry(setback.message)  # an unknown server must not hold a run for ever
         if isinstance(setback, Throttled):
@@ -306,7 +306,7 @@ class Road:
         else:
             return setback
         pace = pace or pacing.origin_pace(self._account_id, address.origin)
-        until = pacing.slow_down(pace, verdict.limit, stop)
+        until = pacing.slow_down(pace, rejection.limit, stop)
         return replace(setback, until=until) if isinstance(setback, Throttled) else setback
 
     def _shows_overload(self, kind: AnswerKind, pace: Pace | None) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from apps.integrations.calls import Call, Caller, Verdict
+from apps.integrations.calls import Call, Caller, Rejection
 from apps.integrations.models import AppLog
 from apps.integrations.partners.published import Published
 from apps.integrations.partners.scrubbing import describe_crash, quote
@@ -34,7 +34,7 @@ class _Watched:
     def send(self, call: Call) -> Reply:
         method, status = call.request.method, "unanswered"
 
-        def judge(reply: Reply) -> Verdict | None:
+        def judge(reply: Reply) -> Rejection | None:
             nonlocal status
             status = str(reply.status)
             return call.judge(reply)

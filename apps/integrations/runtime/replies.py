@@ -10,7 +10,7 @@ from http.client import responses
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from apps.integrations.calls import SAFE_METHODS, Verdict
+from apps.integrations.calls import SAFE_METHODS, Rejection
 from apps.integrations.manifest import App, ReplyRule
 from apps.integrations.manifest.requests import ResponseForm
 from apps.integrations.runtime.compiled import applies, text_of
@@ -109,7 +109,7 @@ class Reader:
     def _who(self, reply: Reply) -> str:
         return (origin_of(reply.url) or "The server") if "*" in self._app.hosts else self._app.name
 
-    def judge(self, reply: Reply) -> Verdict | None:
+    def judge(self, reply: Reply) -> Rejection | None:
         status = reply.status
         if status in self._accept:
             return None
@@ -117,13 +117,13 @@ class Reader:
             if (not rule.status or status in rule.status) and (
                 rule.when is None or applies(rule, {"reply": self.value(reply)})
             ):
-                return None if rule.outcome == "done" else self._verdict(rule, reply)
+                return None if rule.outcome == "done" else self._rejection(rule, reply)
         if 200 <= status < 300:
             return None
         outcome: Any = _BY_STATUS.get(status, "retry" if status >= 500 else "fail")
-        return self._verdict(ReplyRule(outcome=outcome), reply)
+        return self._rejection(ReplyRule(outcome=outcome), reply)
 
-    def _verdict(self, rule: ReplyRule, reply: Reply) -> Verdict:
+    def _rejection(self, rule: ReplyRule, reply: Reply) -> Rejection:
         context = {"reply": self.value(reply)}
         message = (
             _excerpt(text_of(rule.message, context)) if rule.message else self._describe(reply)
@@ -132,7 +132,7 @@ class Reader:
         uncertain = rule.uncertain or (reply.status >= 500 and reply.status not in _NOT_ACTED_ON)
         setback = setback_of(rule.outcome, message, wait, uncertain)
         unanswered = rule.outcome == "retry" and (rule.uncertain or reply.status in _UNANSWERED)
-        return Verdict(setback, wait, rule.limit, unanswered)
+        return Rejection(setback, wait, rule.limit, unanswered)
 
     def _describe(self, reply: Reply) -> str:
         app, context = self._app, {"reply": self.value(reply)}
