@@ -18,10 +18,10 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import Member, Role
 from apps.api.settings import PLAIN_PAGE_POLICY
 from apps.api.visitors import ask_who, recognise, recognise_beginner
+from apps.connections.authorization import find_authorization
 from apps.connections.breakage import reconnect_url
 from apps.connections.lookup import get_reconnectable
 from apps.connections.models import Connection
-from apps.connections.oauth.authorization import find_authorization
 from apps.connections.vault.keyring import TOKENS
 from apps.integrations.access import fields_to_reenter, oauth_of
 from apps.integrations.registry import get_app

@@ -17,7 +17,7 @@ from apps.accounts import tokens
 from apps.accounts.models import Member
 from apps.accounts.smtp import mail_on_request
 from apps.accounts.text import storable
-from apps.connections.oauth.authorization import redirect_uri
+from apps.connections.authorization import redirect_uri
 
 PASS_SECONDS = 15 * 60
 _COOKIE = "zapcore_pass"

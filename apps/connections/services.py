@@ -11,10 +11,10 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import Role
 from apps.accounts.plans import terms_of
 from apps.connections import entry, proving, storage
+from apps.connections.authorization import begin_authorization
 from apps.connections.identity import require_same_identity
 from apps.connections.lookup import get_connection, get_own_connection, get_reconnectable
 from apps.connections.models import Connection, Status
-from apps.connections.oauth.authorization import begin_authorization
 from apps.connections.oauth.grants import grant_is_shared
 from apps.connections.outbound.credentials import Credentials
 from apps.connections.outbound.invoke import caller_with, open_caller

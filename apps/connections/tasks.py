@@ -1,7 +1,7 @@
 from celery import shared_task, signals
 from django.utils import timezone
 
-from apps.connections.oauth.authorization import drop_expired_authorizations
+from apps.connections.authorization import drop_expired_authorizations
 from apps.connections.oauth.keep_alive import refresh_idle_grants
 from apps.connections.oauth.refresh import finish_refreshes
 from apps.connections.vault.exposed_keys import seal_exposed_keys

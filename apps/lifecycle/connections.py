@@ -11,10 +11,9 @@ from django.utils import timezone
 from gevent.pool import Pool
 
 from apps.accounts.actors import Actor
-from apps.connections import services
+from apps.connections import authorization, services
 from apps.connections.lookup import get_connection
 from apps.connections.models import Connection, Status
-from apps.connections.oauth import authorization
 from apps.connections.outbound.credentials import outlast_caches
 from apps.connections.services import Connected
 from apps.lifecycle.zaps import turn_off_claimed

@@ -5,7 +5,7 @@ from base64 import b64encode
 
 import pytest
 
-from apps.connections.oauth.authorization import is_signed
+from apps.connections.authorization import is_signed
 from apps.integrations.access import oauth_of
 from apps.integrations.library import get_app
 from tests.oracles.support import fixture_requests, npm_file, pypi_module, run_node

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
 from apps.accounts.models import Role
+from apps.connections.authorization import redirect_uri
 from apps.connections.lookup import (
     connections_of,
     get_connection,
@@ -17,7 +18,6 @@ from apps.connections.lookup import (
     get_reconnectable,
 )
 from apps.connections.models import Connection
-from apps.connections.oauth.authorization import redirect_uri
 from apps.connections.services import Connected, create_connection
 from apps.console.connection_form import CredentialsForm
 from apps.console.forms import show_refusal

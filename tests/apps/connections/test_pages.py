@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from apps.accounts.mailing import mail_due
 from apps.accounts.models import Role
+from apps.connections.authorization import drop_expired_authorizations
 from apps.connections.breakage import mark_broken
 from apps.connections.models import Authorization, Connection
-from apps.connections.oauth.authorization import drop_expired_authorizations
 from apps.connections.vault.keyring import open_keyring
 from apps.lifecycle import connections as lifecycle
 from tests.support.api_client import ApiClient

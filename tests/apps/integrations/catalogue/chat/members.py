@@ -2,7 +2,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from django.utils import timezone
 
-from apps.connections.oauth.authorization import finish_authorization
+from apps.connections.authorization import finish_authorization
 from apps.connections.services import create_connection
 from tests.apps.integrations.callers import MemoryFiles
 from tests.apps.integrations.steps import run_step

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import pytest
 from django.utils import timezone
 
-from apps.connections.oauth.authorization import finish_authorization
+from apps.connections.authorization import finish_authorization
 from apps.integrations.registry import get_app
 from apps.integrations.runtime.connections import check_connection
 from apps.lifecycle.connections import reconnect
