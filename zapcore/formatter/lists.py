@@ -8,7 +8,7 @@ import msgspec
 from zapcore.formats.comparisons import find_equal, have_one_spelling, likeness, sort_keys
 from zapcore.formats.numbers import plain_number
 from zapcore.formats.values import MISSING, as_text, check_count, is_blank, is_empty, show
-from zapcore.formatter.keys import member_reader
+from zapcore.formatter.keys import member_reader, refuse_miscased
 from zapcore.formatter.table import function
 from zapcore.problems import suggest
 
@@ -60,11 +60,7 @@ def slice_(value: Any, start: int, end: int | None = None) -> Any:
 def pluck(value: list[Any], key: str) -> list[Any]:
     """That member of each object in the list, with null where there is none."""
     members = list(map(member_reader(key), value))
-    if value and isinstance(value[0], dict) and all(member is MISSING for member in members):
-        # It may be optional, but not if it is there in another case: its sum would be 0.
-        for name in value[0]:
-            if name.strip().casefold() == key.strip().casefold():
-                raise ValueError(f"Nothing in the list has {show(key)}. Did you mean '{name}'?")
+    refuse_miscased(key, value, members)
     return [None if member is MISSING else member for member in members]
 
 
