@@ -75,7 +75,8 @@ def connect_to_proxy(host: str, port: int) -> socket.socket:
     return _dial(_resolve(host), "the proxy", port)
 
 
-def _vetted_addresses(host: str, port: int, account_id: int) -> Addresses:
+def vetted_addresses(host: str, port: int, account_id: int) -> Addresses:
+    """For a driver that dials by itself. Give it one of these, and never the name."""
     policy = _policy_for(host, port)
     if not (found := _look_up(host, account_id)):
         _lookups.pop(host, None)
@@ -97,7 +98,7 @@ def connect(host: str, port: int, account_id: int) -> socket.socket:
     The address that was checked is the one dialled, so a second DNS answer cannot redirect the
     call. The socket has no timeout: use it under a `Deadline`.
     """
-    return _dial(_vetted_addresses(host, port, account_id), host, port)
+    return _dial(vetted_addresses(host, port, account_id), host, port)
 
 
 def _dial(addresses: Addresses, host: str, port: int) -> socket.socket:
