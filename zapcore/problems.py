@@ -5,9 +5,6 @@ from difflib import get_close_matches
 
 from zapcore.errors import Invalid, Problem
 from zapcore.formats.values import show
-from zapcore.runtime.timeslice import Timeslice
-
-_timeslice = Timeslice()
 
 
 def join_field(parent: str, child: str | int) -> str:
@@ -28,7 +25,6 @@ def no_such(kind: str, name: str, known: Iterable[str]) -> str:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence to append: the nearest known name or, if none is near, all of a short list."""
-    _timeslice.make_way()  # it is slow, and one input can hold a great many wrong names
     names = list(known)
     if nearest := get_close_matches(word[:100].lower(), names, n=1):
         return f" Did you mean '{nearest[0]}'?"

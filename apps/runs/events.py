@@ -8,8 +8,7 @@ from uuid import UUID
 import msgspec
 
 from zapcore.formats.files import File
-from zapcore.formats.floats import encode_json
-from zapcore.formats.jsonpieces import stored_decoder
+from zapcore.formats.floats import encode_json, json_decoder
 
 
 class Parent(NamedTuple):
@@ -34,4 +33,4 @@ class StoredEvent(msgspec.Struct, omit_defaults=True):
 
 
 encode_event = encode_json
-decode_event = stored_decoder(StoredEvent)
+decode_event = json_decoder(StoredEvent)

@@ -5,8 +5,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct
 
-from zapcore.formats.floats import encode_json
-from zapcore.formats.jsonpieces import stored_decoder
+from zapcore.formats.floats import encode_json, json_decoder
 from zapcore.net.redaction_mark import as_prose
 from zapcore.outcomes import Done, Fail, Halt
 
@@ -113,7 +112,7 @@ def cursor_id(loop_id: str) -> str:
 
 
 encode_state = encode_json
-decode_state = stored_decoder(StepState)
+decode_state = json_decoder(StepState)
 
 
 def split_states(lines: bytes | None) -> list[bytes]:

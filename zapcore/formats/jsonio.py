@@ -4,20 +4,18 @@ import json
 import re
 from codecs import BOM_UTF8
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import msgspec
 
 from zapcore.errors import Invalid, Problem, TooLarge
 from zapcore.formats.floats import decode_json, encode_json, read_float
-from zapcore.formats.jsonpieces import LONG_BYTES, brackets_of, decode_in_pieces
 from zapcore.formats.yamlio import load_yaml
 from zapcore.runtime import limits
-from zapcore.runtime.timeslice import Timeslice
 
 dumps = encode_json
 _SQUARE = bytes.maketrans(b"{}", b"[]")
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 _LONE_SURROGATE = re.compile(
     rb"\\ud(?:[89ab][0-9a-f]{2}(?!\\ud[c-f])|(?<!\\ud[89ab]..\\ud)[c-f][0-9a-f]{2})", re.IGNORECASE
 )
@@ -26,21 +24,15 @@ _LONE_SURROGATE = re.compile(
 def loads(data: bytes) -> Any:
     """Parse JSON from outside. Raises Invalid or TooLarge."""
     data = data.removeprefix(BOM_UTF8)
-    if len(data) <= LONG_BYTES:
-        return _load(data, data, 0)
-    return decode_in_pieces(data, partial(_load, data))
-
-
-def _load(whole: bytes, piece: bytes, shift: int) -> Any:
     try:
         try:
-            value = decode_json(piece)
+            value = decode_json(data)
         except msgspec.DecodeError, UnicodeDecodeError:
-            value = _load_unusual(whole, piece, shift)
+            value = _load_unusual(data)
     except RecursionError:
         raise _too_deep() from None
-    if piece.count(b"[") + piece.count(b"{") > limits.JSON_DEPTH:
-        _check_depth(piece)
+    if data.count(b"[") + data.count(b"{") > limits.JSON_DEPTH:
+        _check_depth(data)
     return value
 
 
@@ -54,7 +46,7 @@ def load_documents(data: bytes, *, strict: bool = True) -> list[Any]:
     mended = _without_half_emoji(text.encode()).decode()
     try:
         try:
-            documents = [_parse(mended, object_pairs_hook=partial(_refuse_repeats, Timeslice()))]
+            documents = [_parse(mended, object_pairs_hook=_refuse_repeats)]
         except ValueError:
             documents = load_yaml(text, strict=strict)
         for document in documents:
@@ -74,25 +66,23 @@ def load_document(data: bytes, *, strict: bool = True) -> Any:
 
 def _check_depth(data: bytes) -> None:
     """Works on valid JSON's bytes, which is many times quicker than walking its values."""
-    brackets = brackets_of(data)[0].translate(_SQUARE)
+    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_SQUARE, _NOT_MARKS)
+    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])  # those outside strings
     for _ in range(limits.JSON_DEPTH):
         if not (brackets := brackets.replace(b"[]", b"")):  # each pass takes off one level
             return
     raise _too_deep()
 
 
-def _load_unusual(whole: bytes, piece: bytes, shift: int) -> Any:
+def _load_unusual(data: bytes) -> Any:
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        return decode_json(_without_half_emoji(piece))
+        return decode_json(_without_half_emoji(data))
     try:
-        return _parse(piece.decode())  # slower, but it says where the fault is
+        return _parse(data.decode())  # slower, but it says where the fault is
     except UnicodeDecodeError as error:
-        raise _invalid(f"The JSON is not UTF-8 text, at byte {shift + error.start}.") from None
+        raise _invalid(f"The JSON is not UTF-8 text, at byte {error.start}.") from None
     except json.JSONDecodeError as error:
-        before = whole[: shift + len(error.doc[: error.pos].encode())]
-        line = before.count(b"\n") + 1
-        column = len(before.rpartition(b"\n")[2].decode(errors="replace")) + 1
-        where = f"line {line}, column {column}"
+        where = f"line {error.lineno}, column {error.colno}"
         raise _invalid(f"The JSON is malformed at {where}: {error.msg}.") from None
     except ValueError:
         raise _invalid("The JSON has a number that is too large or not finite.") from None
@@ -108,8 +98,7 @@ def _without_half_emoji(data: bytes) -> bytes:
     return _LONE_SURROGATE.sub(rb"\\ufffd", data.replace(b"\\\\", b"\\u005c"))
 
 
-def _refuse_repeats(timeslice: Timeslice, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    timeslice.make_way()
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members:

@@ -3,21 +3,17 @@
 import base64
 import hashlib
 import html
-import re
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote_plus
 
 from zapcore.errors import Refusal
-from zapcore.formats.bodies.forms import unquote
 from zapcore.formats.contents import dump_contents
 from zapcore.formats.jsonio import loads
 from zapcore.formats.values import as_text, show
 from zapcore.formatter.table import function
 from zapcore.formatter.text import decode_entities
-from zapcore.runtime.timeslice import in_pieces
 
 _HASHES = ("md5", "sha1", "sha256", "sha512")
-_ANYTHING = re.compile(r".{1,16000}", re.DOTALL)
 
 
 @function()
@@ -29,14 +25,14 @@ def to_text(value: str) -> str:
 @function(escaped_for=("url", "form"))
 def url_encode(value: str) -> str:
     """The text percent-encoded, for a URL or form."""
-    return "".join([quote(piece, safe="") for piece in in_pieces(value, _ANYTHING)])
+    return quote(value, safe="")
 
 
 @function()
 def url_decode(value: str) -> str:
     """Percent-encoded text decoded, with `+` as a space."""
     try:
-        return unquote(value.replace("+", " ").encode()).decode()
+        return unquote_plus(value, errors="strict")
     except UnicodeDecodeError:
         raise ValueError(f"{show(value)} is not percent-encoded UTF-8 text.") from None
 

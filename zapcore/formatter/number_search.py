@@ -7,7 +7,6 @@ from decimal import Decimal
 from zapcore.formats.currencies import CURRENCY
 from zapcore.formats.numbers import AmbiguousNumber, read_amount, with_plain_digits
 from zapcore.formats.values import show
-from zapcore.runtime.timeslice import politely
 
 _NUMBER = re.compile(
     r"(?:(?<![\w.,)])\.)?"
@@ -38,7 +37,7 @@ def find_numbers(text: str, decimal: str | None, *, whole: bool) -> Iterator[Dec
         if amount := read_amount(text, decimal):
             yield amount.number
             return
-        for match in politely(_NUMBER.finditer(text)):
+        for match in _NUMBER.finditer(text):
             yield from _numbers_at(match, decimal, whole)
     except AmbiguousNumber as error:
         raise AmbiguousNumber(error.text, function) from None

@@ -14,7 +14,6 @@ from zapcore.formats.values import MAPPING_BYTES, as_text, check_count, check_si
 from zapcore.formatter.cells import defuse_csv_cell
 from zapcore.formatter.keys import member_reader, refuse_miscased
 from zapcore.formatter.table import function
-from zapcore.runtime.timeslice import politely
 
 _DELIMITERS = ",;\t|"
 _PADDING = " \xa0"
@@ -84,7 +83,7 @@ def to_csv(value: list[Any], delimiter: str = ",", columns: list[Any] | None = N
     output = io.StringIO()
     writer = csv.writer(output, delimiter=_one_character(delimiter))
     size = 0
-    for row in politely(rows):
+    for row in rows:
         cells = []
         for cell in row:
             cells.append(defuse_csv_cell(as_text(cell)))
@@ -107,7 +106,7 @@ def _rows(text: str, delimiter: str, skip: int) -> Iterator[tuple[int, list[str]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line, count = skip + 1, 0
     try:
-        for cells in politely(reader):
+        for cells in reader:
             count += len(cells) or 1
             check_count(count)
             if any(map(str.strip, cells)):

@@ -8,7 +8,6 @@ from typing import Any
 
 from zapcore.formats.values import LIST_LENGTH, as_text, check_count, check_size
 from zapcore.formatter.table import function
-from zapcore.runtime.timeslice import Timeslice, in_pieces, politely
 
 # Each branch either matches or stops at the next "<", so the scan is linear.
 _MARKUP = re.compile(
@@ -21,9 +20,6 @@ _BLOCK_TAG = re.compile(r"br|hr|p|div|li|tr|h[1-6]|ul|ol|table|pre|blockquote", 
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
 _NO_CHARACTER = re.compile(r"&#[0-9]{100,};?")  # Python refuses to read a very long number
 _ENTITY = re.compile(r"&(?:#\w++;?|([a-zA-Z][a-zA-Z0-9]*+[;=]?))")
-_WHOLE_ENTITIES = re.compile(r".{1,16000}[^&]*+", re.DOTALL)
-_WHOLE_WORDS = re.compile(r".{1,4000}\S*+", re.DOTALL)
-_SHORT_WORDS = re.compile(r".{1,500}\S{0,100}", re.DOTALL)  # normalising accents is quadratic
 
 
 @function()
@@ -47,13 +43,7 @@ def capitalize(value: str) -> str:
 @function()
 def title(value: str) -> str:
     """Each word with one capital, at its start."""
-    timeslice = Timeslice()
-
-    def capitalized(word: re.Match[str]) -> str:
-        timeslice.make_way()
-        return word[0].capitalize()
-
-    return _WORD.sub(capitalized, value)
+    return _WORD.sub(lambda word: word[0].capitalize(), value)
 
 
 @function()
@@ -65,13 +55,8 @@ def trim(value: str) -> str:
 @function()
 def slug(value: str) -> str:
     """Small letters and digits without accents, joined by hyphens."""
-    words = "".join(map(_unaccented_words, in_pieces(value.lower(), _SHORT_WORDS)))
-    return "-".join(words.split())
-
-
-def _unaccented_words(text: str) -> str:
-    plain = re.sub("[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFD", text))
-    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFC", plain))
+    plain = re.sub("[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFD", value.lower()))
+    return re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", plain)).strip("-")
 
 
 @function()
@@ -131,20 +116,18 @@ def pad(value: str, length: int, fill: str = "0") -> str:
 @function()
 def word_count(value: str) -> int:
     """The number of words."""
-    return sum(len(piece.split()) for piece in in_pieces(value, _WHOLE_WORDS))
+    return len(value.split())
 
 
 @function()
 def strip_html(value: str) -> str:
     """The text that a browser would show, with a line for each block."""
-    timeslice = Timeslice()
 
     def gap(markup: re.Match[str]) -> str:
-        timeslice.make_way()
         tag = markup[2] or ""
         return "\n" if _BLOCK_TAG.fullmatch(tag) else " " if tag.lower() in ("td", "th") else ""
 
-    lines = (" ".join(line.split()) for line in politely(_MARKUP.sub(gap, value).splitlines()))
+    lines = (" ".join(line.split()) for line in _MARKUP.sub(gap, value).splitlines())
     return decode_entities("\n".join(line for line in lines if line))
 
 
@@ -156,5 +139,4 @@ def decode_entities(text: str) -> str:
             return html.entities.html5.get(entity[1], entity[0])
         return html.unescape(_NO_CHARACTER.sub("\ufffd", entity[0]))
 
-    pieces = in_pieces(text, _WHOLE_ENTITIES)
-    return "".join([_ENTITY.sub(character, piece) for piece in pieces])
+    return _ENTITY.sub(character, text)

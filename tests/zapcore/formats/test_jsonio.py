@@ -3,7 +3,6 @@ import random
 import re
 from decimal import Decimal
 
-import gevent
 import pytest
 import yaml
 from hypothesis import given, settings
@@ -13,7 +12,6 @@ from apps.integrations.library import FOLDER
 from zapcore.errors import Invalid, TooLarge
 from zapcore.formats.jsonio import dumps, load_document, load_documents, loads
 from zapcore.formats.yamlio import dump_documents
-from zapcore.problems import suggest
 
 
 def test_json_passes_through_unchanged():
@@ -174,16 +172,6 @@ def test_written_yaml_reads_back_the_same(emoji):
     assert dumps(load_documents(written.encode())) == dumps(documents)
     assert list(yaml.safe_load_all(written)) == documents
     assert emoji in written
-
-
-@pytest.mark.parametrize(
-    "work", [lambda: load_document(b"{}"), lambda: suggest("a", "b")], ids=["json", "hints"]
-)
-def test_reading_a_file_takes_turns_with_other_greenlets(monkeypatch, work):
-    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", 0)
-    other = gevent.spawn(int)
-    work()
-    assert other.ready()
 
 
 def test_a_price_in_a_json_body_is_a_number():

@@ -2,7 +2,6 @@ import random
 from datetime import UTC, datetime
 from fractions import Fraction
 
-import gevent
 import pytest
 
 from zapcore.formats.jsonio import dumps
@@ -212,40 +211,6 @@ def test_csv_round_trips():
             for _ in range(3)
         ]
         assert apply(rows, f"to_csv({dumps(rng.choice(',;|')).decode()}) | from_csv") == rows
-
-
-LONG_TEXT = "".join(
-    random.Random(6).choices(["%C3%A9", "&eacute;", " ", "É", "<p>", "a1"], k=15_000)
-)
-
-
-@pytest.mark.parametrize("name", ["url_encode", "url_decode", "html_decode", "slug", "word_count"])
-def test_long_text_gives_the_same_in_pieces(monkeypatch, name):
-    in_pieces = FUNCTIONS[name].body(LONG_TEXT)
-    monkeypatch.setattr("zapcore.runtime.timeslice._SHORT", 10**9)
-    assert in_pieces == FUNCTIONS[name].body(LONG_TEXT)
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "url_encode",
-        "url_decode",
-        "html_decode",
-        "slug",
-        "word_count",
-        "title",
-        "strip_html",
-        "extract_numbers",
-        "from_csv",
-        "to_csv",
-    ],
-)
-def test_slow_functions_take_turns_with_other_greenlets(monkeypatch, name):
-    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", 0)
-    other = gevent.spawn(int)
-    FUNCTIONS[name].body([[1]] if name == "to_csv" else "1 " + "a" * 3000)
-    assert other.ready()
 
 
 def test_any_arguments_give_json_or_a_plain_fault():

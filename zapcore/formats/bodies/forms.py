@@ -2,19 +2,16 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
-from urllib.parse import unquote_to_bytes
+from urllib.parse import parse_qsl
 
 from zapcore.errors import TooLarge
 from zapcore.formats.charsets import decode
 from zapcore.runtime.limits import JSON_DEPTH, Limit
-from zapcore.runtime.timeslice import Timeslice, in_pieces, politely
 
 FORM_FIELDS = Limit("ZAPCORE_MAX_FORM_FIELDS", 10_000)
 
-# It ends before a %, or two bytes past one, and so never within an escape.
-_WHOLE_ESCAPES = re.compile(rb".{1,16000}[^%]{0,2}", re.DOTALL)
 _NESTED_NAME = re.compile(r"([^\[\]]+)((?>(?:\[[^\[\]]+\])*))(\[\])?")
 
 
@@ -24,17 +21,9 @@ def parse_form(content: bytes, charset: str | None = None) -> dict[str, Any]:
     return gather((decode(name, charset), decode(value, charset)) for name, value in pairs)
 
 
-def form_pairs(content: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """As `parse_qsl` gives them, which would hold the process for seconds over a long form."""
+def form_pairs(content: bytes) -> list[tuple[bytes, bytes]]:
     check_field_count(content.count(b"&") + 1)
-    for field in politely(content.replace(b"+", b" ").split(b"&")):
-        if field:
-            name, _, value = field.partition(b"=")
-            yield unquote(name), unquote(value)
-
-
-def unquote(quoted: bytes) -> bytes:
-    return b"".join(map(unquote_to_bytes, in_pieces(quoted, _WHOLE_ESCAPES)))
+    return parse_qsl(content, keep_blank_values=True)
 
 
 def check_field_count(count: int) -> None:
@@ -52,15 +41,13 @@ def gather(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     for name, value in pairs:
         by_name.setdefault(name, []).append(value)
     fields: dict[str, Any] = {}
-    timeslice = Timeslice()
     for name, values in by_name.items():
         value = values if len(values) > 1 or name.endswith("[]") else values[0]
         path = _path(name)
-        timeslice.make_way()
         clashes = path[0] != name and path[0] in by_name
         if clashes or not _place(fields, path, value):
             fields[name] = value
-    return {name: _settle(value, timeslice) for name, value in fields.items()}
+    return {name: _settle(value) for name, value in fields.items()}
 
 
 def _path(name: str) -> list[str]:
@@ -79,11 +66,10 @@ def _place(group: dict[str, Any], path: list[str], value: Any) -> bool:
     return group.setdefault(path[-1], value) is value
 
 
-def _settle(value: Any, timeslice: Timeslice) -> Any:
+def _settle(value: Any) -> Any:
     """A group whose keys count from 0 is a list."""
     if not isinstance(value, _Group):
         return value
-    timeslice.make_way()
     if all(str(index) in value for index in range(len(value))):
-        return [_settle(value[str(index)], timeslice) for index in range(len(value))]
-    return {key: _settle(inner, timeslice) for key, inner in value.items()}
+        return [_settle(value[str(index)]) for index in range(len(value))]
+    return {key: _settle(inner) for key, inner in value.items()}

@@ -1,10 +1,5 @@
-"""XML as a value: attributes are `@name`, mixed text is `#text`, repeated elements are a list.
+"""XML as a value: attributes are `@name`, mixed text is `#text`, repeated elements are a list."""
 
-It is built straight from expat's events, so that depth is refused as it opens and a long document
-takes turns with other requests.
-"""
-
-import re
 from typing import Any, NoReturn
 from xml.parsers import expat
 
@@ -12,18 +7,12 @@ from zapcore.errors import TooLarge
 from zapcore.formats.bodies.media import unreadable
 from zapcore.formats.charsets import declared_in, decode
 from zapcore.runtime.limits import JSON_DEPTH
-from zapcore.runtime.timeslice import Timeslice
 
-_MOST_ATTRIBUTES = 10_000
 _MOST_DECLARATIONS = 100
-_CROWDED_TAG = re.compile(
-    rb"""<(?>[^<>="']*+=[^<>"']*+(?:"[^"<]*+"|'[^'<]*+')){%d}""" % (_MOST_ATTRIBUTES + 1)
-)
 
 
 def parse_xml(content: bytes, charset: str | None = None) -> Any:
     """A charset from Content-Type overrides the document's own. Entities cannot be declared."""
-    _check_attributes(content)
     builder = _Builder()
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -40,15 +29,6 @@ def parse_xml(content: bytes, charset: str | None = None) -> Any:
     return builder.document
 
 
-def _check_attributes(content: bytes) -> None:
-    """A parser reads a whole tag in one go, however long that takes."""
-    stride = 2 * _MOST_ATTRIBUTES  # under half the length of the shortest crowded tag
-    for end in range(2 * stride, len(content), stride):
-        opening = content.rfind(b"<", end - 2 * stride, end)
-        if 0 <= opening < end - stride and _CROWDED_TAG.match(content, opening):
-            raise TooLarge(f"An element has more than {_MOST_ATTRIBUTES:,} attributes.")
-
-
 def _refuse_entity(*_: object) -> NoReturn:
     raise ValueError("it declares entities")
 
@@ -57,7 +37,6 @@ class _Builder:
     def __init__(self) -> None:
         self.document: dict[str, Any] = {}
         self._open: list[tuple[dict[str, Any], list[str]]] = [(self.document, [])]
-        self._timeslice = Timeslice()
         self._declarations = 0
 
     def declare(self, *_: object) -> None:
@@ -68,7 +47,6 @@ class _Builder:
     def start(self, name: str, attributes: dict[str, str]) -> None:
         if len(self._open) > JSON_DEPTH:
             raise TooLarge(f"The XML is nested past {JSON_DEPTH.describe('levels')}.")
-        self._timeslice.make_way()
         self._open.append(({f"@{key}": value for key, value in attributes.items()}, []))
 
     def text(self, text: str) -> None:

@@ -1,8 +1,6 @@
-import random
 from contextlib import suppress
-from urllib.parse import unquote_plus, urlencode
+from urllib.parse import urlencode
 
-import gevent
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,6 +46,15 @@ MULTIPART = "multipart/form-data; boundary=b"
             XML,
             {"o": {"e": [None, None, "1"], "#text": "a & <b>"}},
         ),
+        (b"<!DOCTYPE o [<!ATTLIST o a CDATA '1'>]><o/>", XML, {"o": None}),
+        (
+            b'--b\r\nContent-Disposition: form-data; name="a"; filename=""\r\n\r\n\r\n'
+            b'--b\r\nContent-Disposition: form-data; name="w"\r\n'
+            b"Content-Type: text/plain; charset=latin1\r\nContent-Transfer-Encoding: base64\r\n"
+            b"\r\nY2Fm6Q==\r\n--b--",
+            MULTIPART,
+            {"a": "", "w": "café"},
+        ),
         (b"<o><id>7</id></o>", XML, {"o": {"id": "7"}}),
         (b'\n<o k="v"><l>1</l><l>2</l></o>', "text/xml", {"o": {"@k": "v", "l": ["1", "2"]}}),
         (b'<?xml version="1.0" encoding="ISO-8859-1"?><o>\xe9</o>', XML, {"o": "é"}),
@@ -69,6 +76,7 @@ def test_a_body_is_read_as_it_was_meant(content, content_type, value):
         (b"{}", f"{JSON}; charset=zlib", "not known"),
         (b"<o><id></o>", XML, "mismatched tag"),
         (b'<!DOCTYPE o [<!ENTITY e "x">]><o>&e;</o>', XML, "entities"),
+        (b"--b\r\nContent-Disposition: form-data\r\n\r\n1\r\n--b--", MULTIPART, "name"),
         (b"x", "multipart/form-data", "no boundary"),
         (
             b'--b\r\nContent-Disposition: form-data; name="a"\r\n\r\n1',
@@ -88,8 +96,9 @@ def test_a_malformed_body_is_refused_with_its_cause(content, content_type, cause
         (b"<a>" * 101 + b"</a>" * 101, XML, "JSON_DEPTH"),
         (b"a" + b"[b]" * 101 + b"=1", FORM, "JSON_DEPTH"),
         (b"a=1&" * 10_001, FORM, "FORM_FIELDS"),
+        (*encode_multipart_formdata([("a", ("a.txt", b""))] * 10_001), "FORM_FIELDS"),
     ],
-    ids=["xml", "nesting", "fields"],
+    ids=["xml", "nesting", "fields", "uploads"],
 )
 def test_a_limit_is_named(content, content_type, setting):
     with pytest.raises(TooLarge, match=f"ZAPCORE_MAX_{setting}"):
@@ -123,37 +132,6 @@ def test_any_bytes_give_a_storable_value_or_a_refusal(content, content_type):
     with suppress(Refusal):
         assert jsonio.dumps(parse_body(content, content_type).value)
     assert jsonio.dumps(parse_reply(content, content_type).value)
-
-
-@pytest.mark.parametrize(
-    "body", [(b"<o><a/></o>", XML), encode_multipart_formdata({}), (b"a=1", FORM)]
-)
-def test_a_long_parse_takes_turns_with_other_greenlets(body, monkeypatch):
-    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", 0)
-    other = gevent.spawn(lambda: None)
-    parse_body(*body)
-    assert other.ready()
-
-
-def test_a_long_form_value_is_unquoted_in_pieces(monkeypatch):
-    rng = random.Random(4)
-    quoted = "".join(rng.choices(["%41", "%C3%A9", "é", "%", "%4z", "+", "z"], k=200_000))
-    turns = []
-    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", 0)
-    monkeypatch.setattr("zapcore.runtime.timeslice.give_way", lambda: turns.append(1))
-    assert parse_body(f"a={quoted}".encode(), FORM).value == {"a": unquote_plus(quoted)}
-    assert len(turns) > 20
-
-
-@pytest.mark.parametrize("before", [0, 19_999, 30_000])
-def test_xml_attributes_are_limited(before):
-    def element(count):
-        attributes = " ".join(f"a{n}=''" for n in range(count))
-        return f"<o>{' ' * before}<i {attributes}/></o>".encode()
-
-    assert len(parse_body(element(10_000), XML).value["o"]["i"]) == 10_000
-    with pytest.raises(TooLarge, match="10,000 attributes"):
-        parse_body(element(10_001), XML)
 
 
 def test_xml_declarations_are_limited():
