@@ -8,7 +8,7 @@ from email.errors import MessageError, ObsoleteHeaderDefect
 from email.header import Header, decode_header
 from email.headerregistry import Address
 from email.message import EmailMessage, Message
-from email.parser import BytesFeedParser, BytesHeaderParser
+from email.parser import BytesHeaderParser, BytesParser
 from email.utils import formataddr, parsedate_to_datetime
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -21,13 +21,11 @@ from zapcore.formats.files import File, file_values
 from zapcore.formats.times import format_time
 from zapcore.formats.values import as_text, show
 from zapcore.formatter.text import strip_html
-from zapcore.runtime import watchdog
-from zapcore.runtime.limits import Limit
+from zapcore.runtime.limits import Limit, OutOfTime, cpu_limit
 
 MAIL_SECONDS = Limit("ZAPCORE_MAX_MAIL_SECONDS", 20)
 
-_PART_SECONDS = 2  # several times what the largest attachment takes
-_PIECE_BYTES = 16 * 1024
+_HEAD_BYTES = 16 * 1024
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 _ADDRESS_HEADERS = {"from": "From", "to": "To", "cc": "Cc", "bcc": "Bcc", "reply_to": "Reply-To"}
 _ID_HEADERS = {"in_reply_to": "In-Reply-To", "references": "References"}
@@ -166,26 +164,18 @@ def _line(text: str) -> str:
 
 def parse_message(raw: bytes) -> Mail:
     """Anyone can send mail, so it is never refused. One that defeats the parser is kept whole."""
-    try:
-        with watchdog.watched(MAIL_SECONDS, stretch=_PART_SECONDS):
-            fields, attachments = _read_message(raw)
-    except RecursionError, ValueError, watchdog.Overrun:
-        head = BytesHeaderParser(policy=_AsText()).parsebytes(raw[:_PIECE_BYTES])
-        fields = describe_headers(head.items()) | {"text": "", "html": ""}
-        return Mail(fields, [File("message.eml", "message/rfc822", raw)])
-    return Mail(fields | {"text": fields["text"] or strip_html(fields["html"])}, attachments)
+    with suppress(RecursionError, ValueError, MemoryError, OutOfTime), cpu_limit(MAIL_SECONDS):
+        return _read_message(raw)
+    head = BytesHeaderParser(policy=_AsText()).parsebytes(raw[:_HEAD_BYTES])
+    fields = describe_headers(head.items()) | {"text": "", "html": ""}
+    return Mail(fields, [File("message.eml", "message/rfc822", raw)])
 
 
 def _read_message(raw: bytes) -> Mail:
-    parser = BytesFeedParser(policy=_AsText())
-    for start in range(0, len(raw), _PIECE_BYTES):
-        parser.feed(raw[start : start + _PIECE_BYTES])
-        watchdog.make_way()
-    message = parser.close()
+    message = BytesParser(policy=_AsText()).parsebytes(raw)
     bodies: dict[str, list[str]] = {"text/plain": [], "text/html": []}
     attachments = []
     for part in _leaves(message):
-        watchdog.make_way()
         kind, name = part.get_content_type(), _file_name(part)
         content = _content_of(part)
         if kind in bodies and not name and part.get_content_disposition() != "attachment":
@@ -199,7 +189,8 @@ def _read_message(raw: bytes) -> Mail:
     text, html = ("\n".join(texts).strip() for texts in bodies.values())
     charset = next(filter(None, message.get_charsets()), None)
     headers = [(name, _unfolded(value, charset)) for name, value in message.raw_items()]
-    return Mail(describe_headers(headers) | {"text": text, "html": html}, attachments)
+    fields = describe_headers(headers) | {"text": text or strip_html(html), "html": html}
+    return Mail(fields, attachments)
 
 
 def describe_headers(headers: Sequence[tuple[str, str]]) -> dict[str, Any]:

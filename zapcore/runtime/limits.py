@@ -1,7 +1,10 @@
 """The stated limits. Each is set by the environment variable that its refusal names."""
 
 import os
-from typing import Self
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn, Self
 
 from zapcore.errors import Invalid, Problem
 
@@ -22,6 +25,25 @@ class Limit(int):
 
     def describe(self, unit: str) -> str:
         return f"the limit of {self:,} {unit} ({self.setting})"
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, which a library might swallow."""
+
+
+@contextmanager
+def cpu_limit(seconds: float) -> Iterator[None]:
+    """Raises OutOfTime, even within a regular expression. The work must not wait for anything."""
+
+    def stop(*_: object) -> NoReturn:
+        raise OutOfTime
+
+    signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 MB = 1024 * 1024

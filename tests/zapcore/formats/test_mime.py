@@ -1,12 +1,10 @@
 import random
 from email import message_from_bytes, policy
 
-import gevent
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.limits import lower
 from zapcore.errors import Invalid
 from zapcore.formats import jsonio
 from zapcore.formats.files import File
@@ -140,22 +138,22 @@ def test_a_files_name_is_always_text(written, name):
     assert parse_message(raw).attachments[0].name == name
 
 
+def test_a_message_that_takes_too_much_memory_is_attached_whole(monkeypatch):
+    monkeypatch.setattr("zapcore.formats.mime.strip_html", lambda _: bytes(2**60))
+    mail = parse_message(raw := b"Content-Type: text/html\n\nHello")
+    assert [file.content for file in mail.attachments] == [raw]
+
+
 def test_endless_parameters_are_cut_short():
     mail = parse_message(b'Content-Type: text/plain; a="' + b";" * 500_000 + b"\n\nHello")
     assert (mail.fields["text"], mail.attachments) == ("Hello", [])
 
 
 def test_a_message_that_takes_too_long_keeps_its_headers_and_is_attached_whole(monkeypatch):
-    lower(monkeypatch, "ZAPCORE_MAX_MAIL_SECONDS", -1)
-    mail = parse_message(raw := b"Subject: Hi\n\nHello")
+    monkeypatch.setattr("zapcore.formats.mime.MAIL_SECONDS", 0.01)  # ZAPCORE_MAX_MAIL_SECONDS
+    head = b"Subject: Hi\nContent-Type: multipart/mixed; boundary=b\n\n"
+    mail = parse_message(raw := head + b"--b\n\n" * 200_000)
     assert (mail.fields["subject"], [file.content for file in mail.attachments]) == ("Hi", [raw])
-
-
-def test_reading_a_message_takes_turns_with_other_greenlets(monkeypatch):
-    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", 0)
-    other = gevent.spawn(int)
-    parse_message(b"Subject: Hi\n\nHello")
-    assert other.ready()
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 import re
+import signal
 
 import pytest
 
 from tests.support.stack import ROOT
 from tests.test_docs import SOURCE
 from zapcore.errors import Invalid
-from zapcore.runtime.limits import Limit
+from zapcore.runtime.limits import Limit, OutOfTime, cpu_limit
 
 
 def found_in(pattern, *folders):
@@ -32,3 +33,11 @@ def test_a_setting_that_is_no_positive_number_is_refused_by_name(monkeypatch, gi
     monkeypatch.setenv("SOME_LIMIT", given)
     with pytest.raises(Invalid, match=f"SOME_LIMIT: Expected a whole number.*not '{given}'"):
         Limit("SOME_LIMIT", 5)
+
+
+def test_a_cpu_limit_stops_a_regular_expression_and_ends_with_its_work():
+    with pytest.raises(OutOfTime), cpu_limit(0.01):
+        re.match("(a+)+b", "a" * 100)
+    with cpu_limit(60):
+        pass
+    assert signal.getitimer(signal.ITIMER_VIRTUAL) == (0, 0)

@@ -18,9 +18,7 @@ from zapcore.formats.bodies.media import media_type
 from zapcore.formats.charsets import declared_in, decode
 from zapcore.formats.times import format_time, parse_time
 from zapcore.formatter.text import decode_entities, strip_html
-from zapcore.runtime import watchdog
-from zapcore.runtime.limits import MB, Limit
-from zapcore.runtime.timeslice import politely
+from zapcore.runtime.limits import MB, Limit, OutOfTime, cpu_limit
 
 from .json_feed import parse_json_feed
 from .keys import Entry, with_keys
@@ -28,12 +26,9 @@ from .keys import Entry, with_keys
 FEED_BYTES = Limit("ZAPCORE_MAX_FEED_BYTES", 5 * MB)  # parsing is slow
 FEED_SECONDS = Limit("ZAPCORE_MAX_FEED_SECONDS", 20)
 
-_TAG_SECONDS = 0.5
 _ENTITY = re.compile(rb"<!ENTITY[^>]*+")
-_ELEMENT = re.compile(rb"<\w")
 _FIRST_COMMENT = re.compile(rb"\A((?:<\?[^>]*+>|\s)*+)<!--.*?-->", re.DOTALL)
 _UTF16_HALVES = re.compile(rb"(?:&#(?:5[5-7][0-9]{3}|xd[89a-f][0-9a-f]{2});)+", re.IGNORECASE)
-_PROLOG_BYTES = 32 * 1024
 _NO_FEED = "The reply is not an RSS or Atom feed. Is this the address of a web page?"
 _ENDING = re.compile(rb"</(?:[\w.-]{1,50}:)?(?:rss|feed|rdf)\s*>", re.IGNORECASE)
 _WEEKDAY = re.compile(r"\A[^\W\d]+\.?,\s*")
@@ -41,48 +36,22 @@ _UTC_TIME = re.compile(r"[0-9-]{10}T[0-9:]{8}Z")
 _JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
 
 
-def _making_way(parser: Any) -> type:
-    class Polite(parser):  # type: ignore[misc]
-        def unknown_starttag(self, *tag: Any) -> Any:
-            watchdog.make_way()
-            return super().unknown_starttag(*tag)
-
-        def handle_data(self, *text: Any, **options: Any) -> Any:
-            watchdog.make_way()
-            return super().handle_data(*text, **options)
-
-        def handle_entityref(self, name: str) -> Any:
-            watchdog.make_way()
-            return super().handle_entityref(name)
-
-    return Polite
-
-
-# A large feed takes seconds, and `feedparser.parse` can be given no other parser or callback.
-feedparser.api.StrictFeedParser = _making_way(feedparser.api.StrictFeedParser)
-feedparser.api.LooseFeedParser = _making_way(feedparser.api.LooseFeedParser)
-
-
 def read_feed(context: Context) -> list[dict[str, Any]]:
     assert context.reply
     content_type = context.reply["headers"].get("content-type", "")
     content = b64decode(context.reply["body"])
     try:
-        with watchdog.watched(FEED_SECONDS, stretch=_TAG_SECONDS):
+        with cpu_limit(FEED_SECONDS):  # some text takes feedparser quadratic time
             if _JSON.match(content):
                 parsed = parse_json_feed(jsonio.loads(content))
             else:
                 parsed = _parse(_as_utf8(content, content_type))
-    except watchdog.Overrun:
-        raise FailError(
-            f"Reading the feed takes more than {FEED_SECONDS.describe('seconds')}, "
-            f"or more than {_TAG_SECONDS} s for one tag."
-        ) from None
+    except OutOfTime:
+        message = f"Reading the feed takes more than {FEED_SECONDS.describe('seconds')}."
+        raise FailError(message) from None
     is_atom = parsed.get("version", "").startswith("atom")
     feed = {"title": _title(parsed.feed, is_atom), "link": parsed.feed.get("link", "")}
-    entries = [
-        _entry(entry, feed, context.reply["url"], is_atom) for entry in politely(parsed.entries)
-    ]
+    entries = [_entry(entry, feed, context.reply["url"], is_atom) for entry in parsed.entries]
     if all(_UTC_TIME.fullmatch(entry.item["published"] or "") for entry in entries):
         entries.sort(key=lambda entry: entry.item["published"], reverse=True)
     return with_keys(entries)
@@ -106,8 +75,6 @@ def _parse(content: bytes) -> Any:
     if len(content) + longest_entity * content.count(b"&") > FEED_BYTES:
         raise FailError(f"The feed is past {FEED_BYTES.describe('bytes')}.")
     content = _UTF16_HALVES.sub(_joined, _FIRST_COMMENT.sub(rb"\1", content))
-    if (root := _ELEMENT.search(content)) and root.start() > _PROLOG_BYTES:
-        raise FailError(_NO_FEED)  # feedparser takes quadratic time over what comes before it
     try:
         # A stream, because feedparser takes bytes for the name of a file to open. It gets no base
         # URL either: it would resolve guids against that, and a redirect would change every id.

@@ -1,12 +1,10 @@
 """The rss app against a real server on loopback."""
 
-import gevent
 import pytest
 
-from apps.integrations.catalogue.rss import code as rss
+from tests.support.limits import lower
 from tests.support.mock_api import Answer
 from zapcore.outcomes import Interrupted
-from zapcore.runtime import watchdog
 
 FEED = """<?xml version="1.0" encoding="{}"?><rss version="2.0"><channel>
 <item><title>Café & thé</title><guid>41</guid></item></channel></rss>"""
@@ -35,15 +33,6 @@ def test_a_label_means_what_it_does_on_the_web(user, mock_api, label, codec, tit
     assert source.fetch(user.caller()).items[0]["title"] == title
 
 
-@pytest.mark.parametrize("start", ["", "&"], ids=["well-formed", "sloppy"])
-def test_parsing_a_feed_takes_turns_with_other_greenlets(monkeypatch, start):
-    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", 0)
-    other = gevent.spawn(lambda: None)
-    with watchdog.watched(60, stretch=60):
-        rss._parse(f'{start}<rss version="2.0"><channel/></rss>'.encode())
-    assert other.ready()
-
-
 @pytest.mark.parametrize(
     ("doctype", "title", "words"),
     [
@@ -52,13 +41,13 @@ def test_parsing_a_feed_takes_turns_with_other_greenlets(monkeypatch, start):
             "&a;" * 3000,
             "ZAPCORE_MAX_FEED_BYTES",
         ),
-        ("<!-- -->" + "\n" * 500_000, "", "not an RSS"),
         ("", f"</title><author>{'a' * 500_000}</author><title>", "ZAPCORE_MAX_FEED_SECONDS"),
         ("", "&#99999999999;", "malformed"),
     ],
-    ids=["entities", "long prolog", "quadratic", "no such character"],
+    ids=["entities", "quadratic", "no such character"],
 )
-def test_a_feed_that_cannot_be_read_says_why(user, mock_api, doctype, title, words):
+def test_a_feed_that_cannot_be_read_says_why(user, mock_api, monkeypatch, doctype, title, words):
+    lower(monkeypatch, "ZAPCORE_MAX_FEED_SECONDS", 1)
     user.app = "rss"
     feed = f'{doctype}<rss version="2.0"><channel><title>{title}</title></channel></rss>'
     url = mock_api.on("GET", "/feed", Answer(body=feed.encode()))
