@@ -24,7 +24,6 @@ from zapcore.errors import Invalid, TooLarge
 from zapcore.formats import jsonio
 from zapcore.outcomes import Fail, Interrupted, Retry
 from zapcore.runtime.limits import DELAY_SECONDS, JSON_DEPTH, MB
-from zapcore.runtime.timeslice import Timeslice
 
 Send = Callable[[sdk.RequestOptions], sdk.Reply]
 
@@ -141,7 +140,7 @@ class _Invocation:
         raise CodeFailed(message, failure.cause, failure.file, failure.line)
 
     def _converse(self, kind: int, order: bytes) -> Any:
-        channel, timeslice = self._child.channel, Timeslice()
+        channel = self._child.channel
         channel.send(kind, order, self._deadline)
         while True:
             kind, body = channel.receive(self._deadline)
@@ -158,7 +157,6 @@ class _Invocation:
                 raise _failure(*_shaped(value, _Fault))
             else:
                 raise Garbled
-            timeslice.make_way()
 
     def _keep_printed(self, text: str) -> None:
         if not text or len(self._printed) + len(text) > limits.PRINTED + 1:

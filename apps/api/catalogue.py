@@ -16,7 +16,6 @@ from apps.connections.choices import list_choices
 from apps.integrations.access import fields_of
 from apps.integrations.manifest import Action, App, Field, Trigger, manifest_schema
 from apps.integrations.registry import visible_app, visible_apps
-from zapcore.runtime.timeslice import politely
 
 
 class AppFieldSerializer(serializers.Serializer[Any]):
@@ -98,7 +97,7 @@ class Apps(ApiView):
             return visible_apps(account_id=self.actor.account_id, after=after, count=count)
 
         page = read_page(request, fetch, lambda app: [app.key])
-        return self.page(page, lambda apps: [_present(app) for app in politely(apps)])
+        return self.page(page, lambda apps: [_present(app) for app in apps])
 
 
 class OneApp(ApiView):
@@ -149,7 +148,7 @@ def _present(app: App) -> dict[str, Any]:
         ],
         "actions": [
             {**_operation(key, each), "search": each.find is not None, "billed": each.billed}
-            for key, each in politely(app.actions.items())
+            for key, each in app.actions.items()
         ],
         "choices": [{"key": key, "needs": each.needs} for key, each in app.choices.items()],
     }

@@ -33,7 +33,6 @@ from zapcore.limiter.rates import parse_rate
 from zapcore.mappings import ESCAPES, MISSING, Reference, compile_path, compile_template
 from zapcore.mappings.conditions import compile_condition
 from zapcore.problems import join_field, no_such, problems_under
-from zapcore.runtime.timeslice import politely
 
 _PROSE = {"name", "description", "help", "sample", "default", "pattern", "choices", "graphql"}
 _PATHS = {"items", "id", "version", "more", "events", "expires", "token_path", "keep"}
@@ -52,7 +51,7 @@ def functions_named(part: Part, at: str = "") -> dict[str, str]:
     for name, value in asdict(part).items():
         if name in _FUNCTIONS and isinstance(value, str):
             named[join_field(at, name)] = value
-        for field, child in politely(_parts_in(value, join_field(at, name))):
+        for field, child in _parts_in(value, join_field(at, name)):
             named |= functions_named(child, field)
     return named
 
@@ -68,7 +67,7 @@ def _walk(
     for name, value in asdict(part).items():
         here = join_field(at, name)
         if inner := list(_parts_in(value, here)):
-            for field, child in politely(inner):
+            for field, child in inner:
                 yield from _walk(app, (*within, child), field, inputs)
         elif value and name not in _PROSE and isinstance(value, str | list | dict | tuple):
             try:

@@ -17,7 +17,6 @@ from zapcore.formats.origins import is_absolute
 from zapcore.formats.timetable import read_timetable
 from zapcore.mappings import compile_input
 from zapcore.problems import no_such, problems_under
-from zapcore.runtime.timeslice import politely
 
 __all__ = [
     "Registry",
@@ -48,7 +47,7 @@ def visible_apps(*, account_id: int, after: str = "", count: int = 1000) -> list
     """In the order of their keys."""
     keys = {key for key in app_keys() if key > after}
     keys.update(visible_keys(account_id=account_id, after=after, count=count))
-    return [get_app(key) for key in politely(sorted(keys)[:count])]
+    return [get_app(key) for key in sorted(keys)[:count]]
 
 
 def secret_fields(app: str, event: str) -> list[str]:

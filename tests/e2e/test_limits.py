@@ -286,10 +286,6 @@ def storing(value):
             mapping("{{trigger.text | matches('(a|b){900}c')}}"),
             {"text": "ab" * (4 * MB)},
         ),
-        "PATTERN_SECONDS": lambda: (
-            mapping("{{trigger.text | extract_all('a*b|a')}}"),
-            {"text": "a" * MB},
-        ),
         "CODE_SECONDS": lambda: (code("import time; time.sleep(3600)"), {}),
         "CODE_MEMORY_MB": lambda: (code("output = len(bytearray(10**9))"), {}),
         "CODE_OUTPUT_BYTES": lambda: (code("output = 'x' * 40_000_000"), {}),

@@ -6,7 +6,6 @@ from typing import Any, Protocol, TypeGuard
 from uuid import UUID, uuid4
 
 from zapcore.errors import Invalid, NotFound, Problem
-from zapcore.runtime.timeslice import Timeslice
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +52,13 @@ def is_file(value: object) -> TypeGuard[dict[str, Any]]:
 
 def files_in(value: object) -> Iterator[dict[str, Any]]:
     """The file values at any depth, in order."""
-    pending, timeslice = [value], Timeslice()
+    pending = [value]
     while pending:
         value = pending.pop()
         if is_file(value):
             yield value
         elif isinstance(value, dict | list | tuple):
             pending += reversed(value.values() if isinstance(value, dict) else value)
-        timeslice.make_way()
 
 
 def replace_files(value: Any, replace: Callable[[dict[str, Any]], Any]) -> Any:

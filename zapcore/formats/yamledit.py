@@ -11,7 +11,6 @@ import yaml
 from zapcore.errors import Refusal
 from zapcore.formats import jsonio
 from zapcore.formats.yamlio import dump_document
-from zapcore.runtime.timeslice import politely
 
 _COMMENT = re.compile(r"#.*")
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")  # as YAML counts lines
@@ -89,6 +88,6 @@ def _lines_of(value: Any, indent: int) -> list[str]:
 
 
 def _comments(text: str) -> Iterator[str]:
-    tokens: Any = politely(yaml.scan(text, Loader=yaml.CSafeLoader))
+    tokens: Any = yaml.scan(text, Loader=yaml.CSafeLoader)
     for before, after in pairwise(tokens):
         yield from _COMMENT.findall(text, before.end_mark.index, after.start_mark.index)

@@ -15,7 +15,6 @@ import yaml
 
 from zapcore.errors import Invalid, Problem, TooLarge
 from zapcore.runtime import limits
-from zapcore.runtime.timeslice import politely
 
 ALIAS_BYTES = limits.Limit("ZAPCORE_MAX_YAML_ALIAS_BYTES", limits.MB)
 
@@ -49,7 +48,7 @@ def dump_documents(documents: list[Any]) -> str:
     # libyaml is many times quicker, but it writes emoji as escapes.
     has_emoji = _FOUR_BYTE_CHARACTER.search(msgspec.json.encode(documents))
     writer = yaml.SafeDumper if has_emoji else yaml.CSafeDumper
-    events = politely(_stream_events(documents))
+    events = _stream_events(documents)
     text: str = yaml.emit(events, Dumper=writer, allow_unicode=True, width=100)
     return text
 
@@ -100,7 +99,7 @@ def _style(text: str) -> str | None:
 def load_yaml(text: str, *, strict: bool = True) -> list[Any]:
     """`strict` refuses valid YAML that would drop or split text that was typed as a value."""
     try:
-        events = politely(yaml.parse(text, Loader=yaml.CSafeLoader))
+        events = yaml.parse(text, Loader=yaml.CSafeLoader)
         return _Reader(events, text.removeprefix("\ufeff") if strict else None).read_stream()
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and met its own limit

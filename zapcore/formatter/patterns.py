@@ -1,6 +1,5 @@
 """Finding things in text. Patterns are RE2, which never backtracks."""
 
-import time
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -12,11 +11,11 @@ from zapcore.formats.numbers import number_value
 from zapcore.formats.values import LIST_LENGTH, MISSING, check_count, check_size, show
 from zapcore.formatter.number_search import find_numbers
 from zapcore.formatter.table import function
+from zapcore.lanes import require_heavy_lane
 from zapcore.runtime.limits import Limit
-from zapcore.runtime.timeslice import Timeslice
 
 PATTERN_WORK = Limit("ZAPCORE_MAX_PATTERN_WORK", 500_000_000)
-PATTERN_SECONDS = Limit("ZAPCORE_MAX_PATTERN_SECONDS", 2)
+_LIGHT_WORK = 1_000_000
 
 _LETTER = r"\w\x{a1}-\x{1fff}"
 _EMAIL = rf"[{_LETTER}][{_LETTER}.%+'-]*@(?:[{_LETTER}-]+\.)+[{_LETTER}-]*[{_LETTER}]"
@@ -125,13 +124,9 @@ def _compile(pattern: str) -> Any:
 
 def _matches(pattern: str, text: str) -> Iterator[Any]:
     compiled = _compile(pattern)
-    if compiled.programsize * len(text) > PATTERN_WORK:
+    work = compiled.programsize * len(text)
+    if work > PATTERN_WORK:
         raise ValueError(f"The pattern and the text need over {PATTERN_WORK.describe('steps')}.")
-    # One search is linear, but each of many searches may read on to the end of the text.
-    deadline, timeslice = time.thread_time() + PATTERN_SECONDS, Timeslice()
-    for match in compiled.finditer(text):
-        if (now := time.thread_time()) > deadline:
-            raise ValueError(f"Matching takes more than {PATTERN_SECONDS.describe('seconds')}.")
-        timeslice.make_way()
-        deadline += time.thread_time() - now  # what other greenlets took
-        yield match
+    if work > _LIGHT_WORK:
+        require_heavy_lane()  # a search cannot be interrupted
+    yield from compiled.finditer(text)

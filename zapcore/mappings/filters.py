@@ -20,11 +20,11 @@ from zapcore.formats.comparisons import equal, numbers_to_compare, time_in
 from zapcore.formats.numbers import NUMBER_TYPES, NotANumber, read_amounts, simple_number
 from zapcore.formats.written_times import NotATime
 from zapcore.formatter.patterns import matches
+from zapcore.lanes import require_heavy_lane
 from zapcore.mappings.budget import MAPPING_WORK, MappingBudget, MappingError
 from zapcore.runtime import limits
-from zapcore.runtime.timeslice import Timeslice
 
-_CPU_SECONDS = 2
+_LIGHT_VISITS = 2000
 _ORDERINGS = {
     _ast.LT_EXPR: operator.lt,
     _ast.LE_EXPR: operator.le,
@@ -65,7 +65,6 @@ class Search(BasicResolver):
     def __init__(self, root: Any, budget: MappingBudget) -> None:
         super().__init__(ENVIRONMENT, root)
         self.budget = budget
-        self.timeslice = Timeslice()
         self.candidates: Iterable[Any] = ()  # what the innermost filter is choosing among
         self.has_exact_match: dict[int, bool] = {}  # among them, for each `==` and `!=`
         self.columns: dict[tuple[int, int], dict[str, Any]] = {}  # their numbers, for each side
@@ -77,10 +76,10 @@ class Search(BasicResolver):
         return values
 
     def spend(self, visits: int) -> None:
-        self.timeslice.make_way()
         self.budget.work += visits
-        # The clock catches comparisons of large values, which visit nothing that we can count.
-        if self.budget.work > MAPPING_WORK or self.timeslice.spent > _CPU_SECONDS:
+        if self.budget.work > _LIGHT_VISITS:
+            require_heavy_lane()
+        if self.budget.work > MAPPING_WORK:
             raise MappingError(
                 f"A path does more work than {MAPPING_WORK.describe('visits')} allows. Narrow it."
             )
@@ -110,7 +109,6 @@ class Search(BasicResolver):
             return BasicNodeList(self.find(expr[2], current_value))
         if kind == _ast.ABSOLUTE_QUERY_EXPR:
             return BasicNodeList(self.find(expr[2], self.root))
-        self.spend(0)
         if kind in _ORDERINGS:
             return self.is_ordered(kind, *self.sides_as_in_column(expr, current_value))
         if kind in (_ast.EQ_EXPR, _ast.NE_EXPR):

@@ -4,17 +4,16 @@ import difflib
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from time import process_time
 from typing import Any, NamedTuple
 
 import yaml
 
 from zapcore.errors import Invalid, Problem, Refusal
 from zapcore.formats import jsonio
-from zapcore.runtime.timeslice import Timeslice
 
 _SAYS_LINE = re.compile(r"\b[Ll]ine (\d+)")
 _INDEX = re.compile(r"\[(\d+)\]")
-_MOST_MARKS_OUTLINED = 50_000  # they bound the values, and composing those cannot make way
 _MOST_LINES_COMPARED = 10_000
 _COMPARING_SECONDS = 1
 
@@ -39,9 +38,8 @@ class Outline:
 
     def __init__(self, text: str) -> None:
         self._root: yaml.Node | None = None
-        if sum(map(text.count, ",:-[{\n")) <= _MOST_MARKS_OUTLINED:
-            with suppress(yaml.YAMLError):  # some JSON is not YAML
-                self._root = yaml.compose(text, Loader=yaml.CSafeLoader)
+        with suppress(yaml.YAMLError):  # some JSON is not YAML
+            self._root = yaml.compose(text, Loader=yaml.CSafeLoader)
 
     def line_of(self, field: str) -> int | None:
         """For a field that is absent, the line of the nearest one around it."""
@@ -98,11 +96,10 @@ class _Matcher(difflib.SequenceMatcher[str]):
 
     def __init__(self, before: list[str], after: list[str]) -> None:
         super().__init__(None, before, after)
-        self._timeslice = Timeslice()
+        self._deadline = process_time() + _COMPARING_SECONDS
 
     def find_longest_match(self, *bounds: Any, **named: Any) -> difflib.Match:
-        self._timeslice.make_way()
-        if self._timeslice.spent > _COMPARING_SECONDS:
+        if process_time() > self._deadline:
             return difflib.Match(0, 0, 0)
         return super().find_longest_match(*bounds, **named)
 

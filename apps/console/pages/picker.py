@@ -17,7 +17,6 @@ from apps.integrations.manifest import Action, App, Trigger
 from apps.integrations.registry import visible_app, visible_apps
 from zapcore.errors import NotFound
 from zapcore.formats.yamledit import rewrite
-from zapcore.runtime.timeslice import politely
 from zapcore.steps import STEP_KINDS
 
 _MOST_CONNECTIONS = 200
@@ -69,11 +68,11 @@ class Apps(PickerView):
     def get(self, request: HttpRequest, kind: str) -> HttpResponse:
         words = request.GET.get("search", "").casefold().split()
         found = []
-        for app in politely(visible_apps(account_id=self.actor.account_id)):
+        for app in visible_apps(account_id=self.actor.account_id):
             offered: dict[str, Any] = app.triggers if kind == "trigger" else app.actions
             matching = {
                 name: each
-                for name, each in politely(offered.items())
+                for name, each in offered.items()
                 if all(word in f"{app.name} {each.name} {name}".casefold() for word in words)
             }
             if matching:

@@ -1,7 +1,6 @@
 """Filters and tags for the console's templates. All that they write is escaped."""
 
 import re
-from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
@@ -16,7 +15,6 @@ from django.utils.safestring import mark_safe
 
 from zapcore.formats import jsonio
 from zapcore.formats.files import files_in
-from zapcore.runtime.timeslice import politely
 
 register = template.Library()
 
@@ -24,19 +22,6 @@ MOST_SHOWN = 20_000
 MOST_FILES = 200  # more than fit in what is shown
 _FILE_ID = re.compile(UUIDConverter.regex)
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
-
-
-class _Polite(list[Any]):
-    """`for` would read a generator to its end before it began."""
-
-    def __iter__(self) -> Iterator[Any]:
-        return politely(super().__iter__())
-
-
-@register.filter
-def making_way(items: Iterable[Any]) -> list[Any]:
-    """For a long loop, which would keep hooks waiting."""
-    return _Polite(items)
 
 
 @register.filter

@@ -25,7 +25,6 @@ from zapcore.errors import Invalid, Problem, Refusal, TooLarge, Unavailable
 from zapcore.formats import jsonio
 from zapcore.outcomes import Interrupted, Throttled
 from zapcore.runtime.limits import Limit
-from zapcore.runtime.timeslice import Timeslice
 
 SECONDS = Limit("ZAPCORE_MAX_VALIDATION_SECONDS", 60)
 CODE_BYTES = Limit("ZAPCORE_MAX_APP_CODE_BYTES", 512 * 1024)
@@ -153,7 +152,7 @@ class _Rehearsal:
         self.ids: dict[str, dict[str, list[str | None]]] = {}
 
     def problems(self) -> Iterator[Problem]:
-        deadline, timeslice = time.monotonic() + SECONDS, Timeslice()
+        deadline = time.monotonic() + SECONDS
         for index, case in enumerate(self._fixtures.cases):
             if time.monotonic() > deadline:
                 raise TooLarge(f"The fixtures ran past {SECONDS.describe('seconds')}.")
@@ -161,7 +160,6 @@ class _Rehearsal:
             if case.poll and case.setback is None and not faults:
                 faults = _attempt(self._poll_faults, case.poll, case)
             yield from (Problem(f"fixtures.cases[{index}]", fault) for fault in faults)
-            timeslice.make_way()
 
     def _poll_faults(self, event: str, case: Case) -> Iterator[str]:
         """A trigger's first case must show its order. Later ones may have short lists."""

@@ -21,7 +21,6 @@ from zapcore.flow.state import RunState, StepState, Try, decode_state, split_sta
 from zapcore.flow.status import RunStatus
 from zapcore.flow.step import Block
 from zapcore.formats.files import File, files_in
-from zapcore.runtime.timeslice import politely
 
 
 class RunSummary(Struct, kw_only=True):
@@ -80,7 +79,7 @@ class Timeline:
         run, stored = _read(account_id, run_id)
         version = ZapVersion.objects.values_list("number", flat=True).get(pk=run.version_id)
         plan, event = plan_if_valid(run.version_id), decode_event(run.event)
-        run_state = RunState(politely(stored))
+        run_state = RunState(stored)
         if plan and run.status == RunStatus.RUNNING:  # a call in flight is not stored until it ends
             preview(plan, run_state, run_context(run, version, plan, event), run)
         self.states = _in_order(plan.steps if plan else (), run_state)
@@ -93,7 +92,7 @@ class Timeline:
         )
 
     def steps(self, start: int = 0, end: int | None = None) -> list[StepDetail]:
-        return [_describe(state, self.run.status) for state in politely(self.states[start:end])]
+        return [_describe(state, self.run.status) for state in self.states[start:end]]
 
 
 def get_run(*, account_id: int, run_id: UUID) -> RunDetail:
@@ -111,7 +110,7 @@ def get_run_file(*, account_id: int, run_id: UUID, file_id: UUID) -> File:
 
 def awaited_approvals(*, account_id: int, run_id: UUID) -> set[str]:
     """The names by which to decide the steps that wait for approval."""
-    states = map(decode_state, politely(_read(account_id, run_id)[1]))
+    states = map(decode_state, _read(account_id, run_id)[1])
     return {each.name for each in states if each.awaits == "approval"}
 
 
@@ -169,7 +168,7 @@ def _in_order(steps: Block, run_state: RunState) -> list[StepState]:
             key[:0] = [places.get(step_id, len(places)), index]
         return key
 
-    placed = [(position(s), s) for s in politely(run_state.states()) if not s.step_id.endswith("#")]
+    placed = [(position(s), s) for s in run_state.states() if not s.step_id.endswith("#")]
     return [state for _, state in sorted(placed, key=itemgetter(0))]
 
 

@@ -20,7 +20,6 @@ from apps.zaps.models import Zap, ZapVersion
 from zapcore.errors import Invalid, Problem, Refusal
 from zapcore.flow.status import RunStatus
 from zapcore.runtime.limits import MB, Limit
-from zapcore.runtime.timeslice import politely
 
 PAGE_RUNS = Limit("ZAPCORE_MAX_REPLAY_RUNS", 500)
 _PAGE_BYTES = 16 * MB
@@ -66,7 +65,7 @@ def replay_runs(
     runs = list(page if dry_run else page.select_for_update())
     zaps = Zap.objects.in_bulk({run.zap_id for run in runs})
     reopened, skipped = [], []
-    for run in politely(runs):
+    for run in runs:
         try:
             reopened.append(Reopened(run, zaps[run.zap_id], options))
         except Refusal as refusal:
@@ -86,5 +85,5 @@ def replay_runs(
 def _previews(reopened: list[Reopened]) -> list[Preview]:
     versions = ZapVersion.objects.filter(pk__in={each.version_id for each in reopened})
     numbers = dict(versions.values_list("pk", "number"))
-    numbered = ((each, numbers[each.version_id]) for each in politely(reopened))
+    numbered = ((each, numbers[each.version_id]) for each in reopened)
     return [Preview(each.ended.id, number, each.first_steps(number)) for each, number in numbered]

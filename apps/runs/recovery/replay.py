@@ -27,7 +27,6 @@ from zapcore.flow.plan import Plan, all_steps
 from zapcore.flow.state import RunState, encode_state, path_text, split_states
 from zapcore.flow.status import RunStatus
 from zapcore.runtime.db import as_json, uuid_array
-from zapcore.runtime.timeslice import politely
 from zapcore.steps.action import Action
 
 
@@ -67,7 +66,7 @@ class Reopened:
         self.steered = bool(options.input) or options.from_step is not None
         self.version_id = zap.version_id if options.latest else ended.version_id
         self.slot = None if zap.concurrency is None else Slot.WANTED
-        self.run_state = RunState(politely(split_states(bytes(ended.steps))))
+        self.run_state = RunState(split_states(bytes(ended.steps)))
         self._plan = load_plan(self.version_id)
         _reopen(self._plan, self.run_state, options.input, options.from_step, remap=options.latest)
         if self.version_id != ended.version_id and not options.input:
@@ -131,10 +130,10 @@ def require_may_steer(actor: Actor, reopened: Sequence[Reopened]) -> None:
 def requeue(reopened: Sequence[Reopened]) -> None:
     """Move runs that the caller has locked from history to the queue, in the order given."""
     runs = []
-    for each in politely(reopened):
+    for each in reopened:
         steps = [
             {"path": path_text(state.path), "step_id": state.step_id, "state": encode_state(state)}
-            for state in politely(each.run_state.states())
+            for state in each.run_state.states()
         ]
         runs.append(
             {

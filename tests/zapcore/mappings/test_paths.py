@@ -1,8 +1,7 @@
-import gevent
 import pytest
 
+from zapcore.lanes import TooHeavy, current_lane
 from zapcore.mappings import MappingError, compile_path
-from zapcore.runtime import timeslice
 
 
 @pytest.mark.parametrize(
@@ -18,11 +17,14 @@ def test_filters_follow_the_standard(path, data, found):
     assert compile_path(path).find(data) == found
 
 
-def test_a_long_filter_lets_other_runs_go_on(monkeypatch):
-    monkeypatch.setattr(timeslice, "SECONDS", 0)
-    other = gevent.spawn(lambda: None)
-    compile_path("$[?@ > 1]").find([1, 2])
-    assert other.ready()
+@pytest.mark.parametrize(
+    ("path", "item", "count"), [("$[?@ > 1]", 2, 3000), ("$[?search(@, '(a|b){900}c')]", "a", 1)]
+)
+def test_a_long_search_leaves_the_fast_lane(path, item, count):
+    with current_lane.set("fast"):
+        compile_path(path).find([item])
+        with pytest.raises(TooHeavy):
+            compile_path(path).find([item * 3000] * count)
 
 
 def rows(*values):

@@ -12,7 +12,6 @@ from msgspec import Struct
 from sandbox.sdk import FailError
 from zapcore.formats.values import UNTICKED
 from zapcore.runtime.limits import Limit
-from zapcore.runtime.timeslice import politely
 
 from .cells import LOADING, Cells, is_bare, is_numbered, is_set, is_total, prefilled
 from .columns import column_origins
@@ -51,7 +50,7 @@ class Memory(Struct, kw_only=True):
 
     def known(self) -> list[Known]:
         packed = _layout(len(self.columns)).iter_unpack(b64decode(self.rows))
-        return [Known(each[2:], each[0], each[1]) for each in politely(packed)]
+        return [Known(each[2:], each[0], each[1]) for each in packed]
 
 
 class Watch(NamedTuple):
@@ -84,7 +83,7 @@ def find_changes(
 ) -> Changes:
     """`unnoted` are the numbers of rows that are old, although the memory lacks them."""
     rows = _keyed(table.rows(above_too=True), watch)
-    hashed = [_hashed(cells) for _, cells in politely(rows)]
+    hashed = [_hashed(cells) for _, cells in rows]
     known = [each for each in memory.known() if now - (each.left_at or now) < RETURN_SECONDS]
     shared = list(range(len(table.columns)))
     if list(table.columns) != memory.columns:
@@ -100,11 +99,11 @@ def find_changes(
         for (_, cells), origin in zip(rows, matching.origins, strict=True)
         if origin is None or known[origin].state == State.NEW
     )
-    filled_down = sum(map(is_bare, politely(coming))) >= _FEWEST_FILLED_DOWN
+    filled_down = sum(map(is_bare, coming)) >= _FEWEST_FILLED_DOWN
 
     fired: list[tuple[int, State]] = []
     kept, settling, waiting = [], False, _prefilled(table, rows, watch)
-    for (number, cells), row, origin in politely(zip(rows, hashed, matching.origins, strict=True)):
+    for (number, cells), row, origin in zip(rows, hashed, matching.origins, strict=True):
         if origin is None and number < table.header_row and not (sorted_in and any(row[1:])):
             continue
         if origin is None and number in unnoted:
@@ -127,7 +126,7 @@ def find_changes(
         kept.append(Known(row, State.PREFILLED if is_waiting else state))
     gone = [known[old] for old in matching.unpaired_old() if known[old].state != State.NEW]
     room = SHEET_CELLS // max(1, len(table.columns))
-    kept += [each._replace(left_at=each.left_at or now) for each in politely(gone[:room])]
+    kept += [each._replace(left_at=each.left_at or now) for each in gone[:room]]
     return Changes(fired, _remember(table, kept, memory.fired + len(fired)), settling)
 
 
@@ -163,7 +162,7 @@ def _layout(width: int) -> struct.Struct:
 
 def _remember(table: Table, known: list[Known], fired: int) -> Memory:
     pack = _layout(len(table.columns)).pack
-    rows = b"".join([pack(each.state, each.left_at, *each.cells) for each in politely(known)])
+    rows = b"".join([pack(each.state, each.left_at, *each.cells) for each in known])
     packed = b64encode(rows).decode()
     return Memory(columns=list(table.columns), rows=packed, fired=fired, version=VERSION)
 
@@ -171,7 +170,7 @@ def _remember(table: Table, known: list[Known], fired: int) -> Memory:
 def _check_header(table: Table, known: list[Known]) -> None:
     if table.header_row:
         header = set(_hashed([cell.strip() for cell in table.grid[table.header_row - 1]])) - {0}
-        if any(header == set(each.cells) - {0} for each in politely(known)):
+        if any(header == set(each.cells) - {0} for each in known):
             raise FailError(
                 f"The header has gone: row {table.header_row} holds a record. Put it back, or "
                 "set header_row to 0."
@@ -185,7 +184,7 @@ def _rearranged(
     origins = column_origins(old_names, [each.cells for each in known], list(table.columns), rows)
     known = [
         each._replace(cells=tuple(0 if at is None else each.cells[at] for at in origins))
-        for each in politely(known)
+        for each in known
     ]
     # A column that was added says nothing of which row is which, unless it is only a letter.
     shared = [at for at, origin in enumerate(origins) if origin is not None or not table.header_row]
@@ -202,7 +201,7 @@ def _match(
     def narrowed(rows: list[Row]) -> list[Row]:
         if not rows or len(shared) == len(rows[0]):
             return rows
-        return [tuple(row[at] for at in shared) for row in politely(rows)]
+        return [tuple(row[at] for at in shared) for row in rows]
 
     listed = sum(not each.left_at for each in known)
     matching = Matching(narrowed([each.cells for each in known]), narrowed(new), listed)

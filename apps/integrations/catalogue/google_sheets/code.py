@@ -8,7 +8,6 @@ from sandbox.sdk import Context, FailError, Listing, RetryError
 from zapcore.formats.times import replied_at
 from zapcore.formats.values import as_text, show
 from zapcore.runtime.limits import ITEMS
-from zapcore.runtime.timeslice import politely
 
 from . import tab
 from .cells import LOADING, Cells
@@ -76,7 +75,7 @@ def _poll(context: Context, column_input: str, *, updates: bool) -> Listing:
     memory.digest = "" if settling else digest
     items = [
         {"id": id, "row": table.record(number) | ({"change": change} if updates else {})}
-        for id, (number, change) in politely(enumerate(changes, first_id))
+        for id, (number, change) in enumerate(changes, first_id)
     ]
     return {"items": items, "cursor": msgspec.to_builtins(memory)}
 
@@ -126,7 +125,7 @@ def create_rows(context: Context) -> dict[str, Any]:
     if not all(isinstance(record, dict) for record in records):
         raise FailError("Each of the rows must be an object of column names and values.")
     table = tab.top_of_table(context)
-    rows = [_row(table, record, None) for record in politely(records)]
+    rows = [_row(table, record, None) for record in records]
     return {"row_number": tab.append(context, table, rows, typed=False), "count": len(rows)}
 
 

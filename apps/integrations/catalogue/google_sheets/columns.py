@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from zapcore.runtime.timeslice import politely
-
 from .matching import Row
 
 
@@ -32,13 +30,13 @@ def column_origins(
 def _sharing_values(old_rows: Sequence[Row], rows: Sequence[Row]) -> set[tuple[int, int]]:
     """Each old column with each new one that has most of the values that were its alone."""
     owners: dict[int, int | None] = {0: None}
-    for old, cells in politely(enumerate(zip(*old_rows, strict=True))):
+    for old, cells in enumerate(zip(*old_rows, strict=True)):
         for cell in set(cells):
             owners[cell] = None if cell in owners else old
     owned = Counter(owners.values())
     return {
         (owner, new)
-        for new, cells in politely(enumerate(zip(*rows, strict=True)))
+        for new, cells in enumerate(zip(*rows, strict=True))
         for owner, count in Counter(map(owners.get, set(cells))).items()
         if owner is not None and count > 1 and count * 2 > owned[owner]
     }

@@ -9,8 +9,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter, sub
 
-from zapcore.runtime.timeslice import politely
-
 Row = tuple[int, ...]
 
 _LOOKAHEAD = 8  # rows that may have been inserted just above an edited one
@@ -61,18 +59,18 @@ class Matching:
 
     def _pair_equal(self, identity: Callable[[Row], Hashable]) -> None:
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-        for old in politely(self.unpaired_old()):
+        for old in self.unpaired_old():
             waiting[identity(self.old[old])].append(old)
-        for new in politely(self._unpaired_new()):
+        for new in self._unpaired_new():
             if olds := waiting.get(identity(self.new[new])):
                 self._pair(olds.popleft(), new)
 
     def _pair_totals(self, is_total: Callable[[int], bool]) -> None:
         """Every figure in such a row changes with the rows above it, so its label tells it."""
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-        for new in filter(is_total, politely(self._unpaired_new())):
+        for new in filter(is_total, self._unpaired_new()):
             waiting[_first_cell(self.new[new])].append(new)
-        for old in politely(self.unpaired_old() if waiting else []):
+        for old in self.unpaired_old() if waiting else []:
             if old < self.listed and (news := waiting.get(_first_cell(self.old[old]))):
                 self._pair(old, news.popleft())
 
@@ -84,7 +82,7 @@ class Matching:
             return None
         listed = self.old[: self.listed]
         rests = zip(_less_each_column(listed), _less_each_column(self.new), strict=True)
-        moved = [_count_moved(olds, before, after) for before, after in politely(rests)]
+        moved = [_count_moved(olds, before, after) for before, after in rests]
         most = max(moved)
         return moved.index(most) if most >= _FEWEST_FOR_A_PATTERN and most * 2 > fewer else None
 
@@ -92,14 +90,14 @@ class Matching:
         """Wherever it has moved, a row is known by a cell that no other has, if it is alike."""
         owners = {
             (column, cell): old
-            for old in politely(self.unpaired_old())
+            for old in self.unpaired_old()
             if old < self.listed
             for column, cell in enumerate(self.old[old])
             if cell and self._counts[column][cell] == 1
         }
         pairs = [
             (likeness, old, new)
-            for new in politely(self._unpaired_new())
+            for new in self._unpaired_new()
             for old in {owners[cell] for cell in enumerate(self.new[new]) if cell in owners}
             if (likeness := self._likeness(old, new)) > 0.5
         ]
@@ -125,7 +123,7 @@ class Matching:
                 self._pair(old, new)
             return
         start = 0
-        for old in politely(olds):
+        for old in olds:
             near = enumerate(news[start : start + _LOOKAHEAD], start)
             likeness, at = max(
                 ((self._likeness(old, new), -at) for at, new in near), default=(0, 0)
@@ -137,7 +135,7 @@ class Matching:
     def _is_one_cell_each(self, olds: range, news: list[int]) -> bool:
         """Whether the rows pair off in order with one cell changed, and hardly by chance."""
         kept = set()
-        for old, new in politely(zip(olds, news, strict=False)):
+        for old, new in zip(olds, news, strict=False):
             same = tuple(a for a, b in zip(self.old[old], self.new[new], strict=True) if a == b)
             if len(same) < len(self.old[old]) - 1:
                 return False
@@ -159,18 +157,18 @@ class Matching:
 
     @cached_property
     def _tallies(self) -> list[tuple[Counter[int], Counter[int]]]:
-        columns = politely(map(itemgetter, range(len(self.new[0]))))
+        columns = map(itemgetter, range(len(self.new[0])))
         listed = self.old[: self.listed]
         return [(Counter(map(cell, listed)), Counter(map(cell, self.new))) for cell in columns]
 
     @cached_property
     def _counts(self) -> list[Counter[int]]:
-        return [before | after for before, after in politely(self._tallies)]
+        return [before | after for before, after in self._tallies]
 
     @cached_property
     def _steady_columns(self) -> list[int]:
         """All but those that were recalculated or reformatted while the rows stayed."""
-        kept = [(before & after).total() / self.listed for before, after in politely(self._tallies)]
+        kept = [(before & after).total() / self.listed for before, after in self._tallies]
         rows_stayed = self.listed >= _FEWEST_FOR_A_PATTERN and any(
             share >= 0.6 and len(before) >= 0.9 * self.listed
             for share, (before, _) in zip(kept, self._tallies, strict=True)

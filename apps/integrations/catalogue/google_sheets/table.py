@@ -12,7 +12,6 @@ import msgspec
 from sandbox.sdk import FailError
 from zapcore.formats.values import UNTICKED, show
 from zapcore.problems import suggest
-from zapcore.runtime.timeslice import politely
 
 from .cells import Cells, is_set, tidy
 from .header import HEADER_SEARCH_ROWS, NO_HEADER, possible_headers
@@ -54,7 +53,7 @@ class Table:
             return
         padding = [""] * (positions[-1] + 1)
         header = self.grid[self.header_row - 1] if self.header_row else None
-        for number, line in politely(enumerate(self.grid, 1)):
+        for number, line in enumerate(self.grid, 1):
             padded = line + padding
             cells = [padded[position].strip() for position in positions]
             if (above_too or number > self.header_row) and line != header and _has_content(line):
@@ -67,7 +66,7 @@ class Table:
             raise FailError(f"There is no value of {show(column)} to look for.")
         return [
             number
-            for number, line in politely(enumerate(self.grid, 1))
+            for number, line in enumerate(self.grid, 1)
             if number > self.header_row
             and position < len(line)
             and tidy(line[position]).casefold() == wanted
@@ -131,7 +130,7 @@ def find_again(grid: list[Cells], known: Sequence[str]) -> int | None:
     names = set(known)
     # A single name may have been a title, typed before the header was.
     if len(names) > 1 or (names and max(map(len, grid[:HEADER_SEARCH_ROWS])) == 1):
-        for number, line in politely(enumerate(grid, 1)):
+        for number, line in enumerate(grid, 1):
             if len(names.intersection(_name_columns(line))) * 2 > len(names):
                 return number
     return None
