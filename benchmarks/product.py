@@ -9,7 +9,7 @@ from benchmarks.engine import SERVERS, Engine
 from tests.support.stack import Stack
 from tests.support.waiting import eventually
 
-OWN_ROLES = ("web", "worker", "beat")
+OWN_ROLES = ("web", "worker")
 
 
 def benchmark_steps(mock_url):
@@ -47,10 +47,14 @@ class Zapcore(Engine):
 
     def crash(self):
         for role, process in self.roles():
-            if role in OWN_ROLES:
+            if role in (*OWN_ROLES, "heavy"):
                 os.killpg(process.pid, signal.SIGKILL)
         eventually(self.stack.is_healthy, timeout=120)  # `up` restarts them
 
     def roles(self):
         children = [(r, p) for r in (*OWN_ROLES, *SERVERS) for p in self.stack.children(r)]
-        return [("up", psutil.Process(self.stack.process.pid)), *children]
+        return [
+            ("up", psutil.Process(self.stack.process.pid)),
+            *children,
+            ("heavy", self.stack.heavy_lane()),
+        ]

@@ -41,6 +41,7 @@ app.conf.update(
     result_expires=None,  # else beat adds a task to clean up results
     task_acks_late=False,  # late acks stall the gevent pool; leases do their job
     task_ignore_result=True,
+    task_routes={"apps.runs.tasks.retain_history": {"queue": "heavy"}},  # beat knows only names
     task_publish_retry=False,
     worker_enable_remote_control=False,
 )

@@ -16,7 +16,7 @@ CORES = len(os.sched_getaffinity(0))
 # A run costs its worker about three times what its hook costs the web server.
 WORKERS = min(max(1, CORES // 2), 4)
 WEB_WORKERS = min(max(1, CORES // 4), 2)
-ROLES = ("up", "web", "worker", "beat", "prepare", "backup", "restore")
+ROLES = ("up", "web", "worker", "heavy", "beat", "prepare", "backup", "restore")
 COMMANDS = Path(__file__).parents[1] / "apps/commands/management/commands"
 
 
@@ -71,9 +71,17 @@ def _run_role(options: argparse.Namespace) -> None:
             serve(options.fd or claim_port(options.host, options.port).detach(), options.workers)
         case "worker":
             _patch()
+            from zapcore.launcher.up import start_heavy_lane
+
+            heavy_lane = None if options.fast_only else start_heavy_lane()  # it loads as we do
             from config.worker import work
 
-            work()
+            work(heavy_lane=heavy_lane, with_beat=options.beat)
+        case "heavy":
+            _patch()
+            from config.heavy import serve_heavy_lane
+
+            serve_heavy_lane()
         case "beat":
             os.environ["DJANGO_SETTINGS_MODULE"] = "config.beat_settings"
             from config.beat import beat
@@ -110,10 +118,15 @@ def _parser() -> argparse.ArgumentParser:
         epilog="`zapcore help` lists the other commands, such as create_account, apply and export.",
     )
     parser.add_argument("--version", action="version", version=f"zapcore {__version__}")
-    roles = parser.add_subparsers(dest="role", required=True)
+    roles = parser.add_subparsers(dest="role", required=True, metavar="COMMAND")
     up = roles.add_parser("up", help="run the whole stack in the foreground")
     web = roles.add_parser("web", help="serve hooks and the API")
     worker = roles.add_parser("worker", help="run steps, polls and sweeps")
+    worker.add_argument("--beat", action="store_true", help="also do the work of `zapcore beat`")
+    worker.add_argument(
+        "--fast-only", action="store_true", help="leave the heavy lane to another worker"
+    )
+    roles.add_parser("heavy")  # a worker starts it
     roles.add_parser("beat", help="start the sweeps on time")
     prepare = roles.add_parser("prepare", help="migrate, and on the first start make an account")
     prepare.add_argument(

@@ -1,19 +1,24 @@
-"""`zapcore worker`: Celery on the gevent pool, with a turn at the fair queue beside its tasks."""
+"""`zapcore worker`: Celery on the gevent pool, with the fast lane beside its tasks."""
 
+import atexit
 import logging
 import os
 import sys
+import time
 import warnings
 
 import django
+import gevent
 from celery import signals
 from celery.exceptions import SecurityWarning
 from django.db import OperationalError
 
+from config.beat import keep_beating
 from config.broker_poller import use_poll_for_the_broker
 from config.celery import app
 from config.tuning import tune_process
 from zapcore.errors import Unavailable
+from zapcore.launcher.supervisor import Child
 from zapcore.runtime.db import borrowed_connection
 from zapcore.runtime.schema import check_schema
 
@@ -22,12 +27,12 @@ logger = logging.getLogger(__name__)
 TASK_SLOTS = 200  # for sweeps and batches of polls; runs have slots of their own
 
 
-def work() -> None:
+def work(*, heavy_lane: Child | None, with_beat: bool) -> None:
     django.setup()
     use_poll_for_the_broker()
     from apps.connections.vault.token_renewal import keep_renewing_token
     from apps.metrics.store import keep_storing_metrics, store_metrics
-    from apps.runs.worker import turns
+    from apps.runs.worker import fast_lane
     from config.sweeps import list_sweeps, store_sweeps
 
     try:
@@ -42,14 +47,18 @@ def work() -> None:
         keep_storing_metrics()
         keep_renewing_token()
         try:
-            turns.announce()
+            fast_lane.announce()
         except Exception:  # Celery would log it and carry on, as a worker that takes no runs
             logger.exception("The worker cannot begin taking runs.")
             sys.exit(1)
+        if with_beat:
+            gevent.spawn(keep_beating)
 
+    if heavy_lane:
+        _supervise(heavy_lane)
     signals.worker_ready.connect(start, weak=False)
-    signals.worker_shutting_down.connect(lambda **_: turns.drain(), weak=False)
-    signals.worker_shutdown.connect(lambda **_: turns.finish(), weak=False)
+    signals.worker_shutting_down.connect(lambda **_: fast_lane.drain(), weak=False)
+    signals.worker_shutdown.connect(lambda **_: fast_lane.finish(), weak=False)
     signals.worker_shutdown.connect(lambda **_: store_metrics(), weak=False)
     # Its warning against root is about pickled messages, and we accept only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
@@ -65,3 +74,25 @@ def work() -> None:
             "--without-heartbeat",
         ]
     )
+
+
+def _supervise(child: Child) -> None:
+    """Restart it whenever it ends, until the worker stops. The two then drain side by side."""
+
+    def tend() -> None:
+        while True:
+            gevent.sleep(0.25)
+            child.tend(time.monotonic())
+
+    def ask_to_stop(**_: object) -> None:
+        tending.kill(block=False)
+        child.program.ask_to_stop(child.process)
+
+    def wait() -> None:
+        if not tending.dead:
+            ask_to_stop()
+        child.program.wait_or_kill(child.process)
+
+    tending = gevent.spawn(tend)
+    signals.worker_shutting_down.connect(ask_to_stop, weak=False)
+    atexit.register(wait)

@@ -58,6 +58,12 @@ def _health(health: Health) -> Iterator[Metric]:
     yield _gauges("healthy", "1 if the check of /healthz passes.", ["check"], checks.items())
     if "redis" in health.passed:
         yield _gauge("workers", "Worker processes that are taking runs.", health.workers)
+        yield _gauge("heavy_lanes", "Heavy lanes that are taking work.", health.heavy_lanes)
+        yield _gauge(
+            "heavy_turns_waiting",
+            "Turns that wait for a heavy process.",
+            health.heavy_turns_waiting,
+        )
         yield _gauge("sweep_age_seconds", "Time since a sweep last ran.", health.tick_age)
 
 

@@ -59,6 +59,8 @@ def as_data(status: Status) -> dict[str, object]:
         "problems": health.problems,
         "warnings": list(status.warnings()),
         "workers": health.workers,
+        "heavy_lanes": health.heavy_lanes,
+        "heavy_turns_waiting": health.heavy_turns_waiting,
         "service_levels": {
             name: {"objective": level.objective}
             | {window: found[name].ratio for window, found in status.levels.items()}
@@ -107,6 +109,7 @@ def _check(health: Health, name: str) -> list[str]:
         return [name, "unknown", ""]
     details = {
         "workers": f"{health.workers}, with {health.runs_in_flight:,} runs in flight",
+        "heavy": f"{health.heavy_lanes}, with {health.heavy_turns_waiting:,} turns waiting",
         "beat": f"last sweep {_seconds(health.tick_age)} ago",
     }
     return [name, "ok", details.get(name, "")]

@@ -12,6 +12,7 @@ from apps.runs import sql
 from apps.runs.probe import database_problem
 from zapcore import fairqueue
 from zapcore.errors import Unavailable
+from zapcore.fairqueue import heavy
 from zapcore.runtime import outages
 from zapcore.runtime.limits import Limit
 from zapcore.runtime.redis import client
@@ -20,11 +21,12 @@ BEAT_SECONDS = Limit("ZAPCORE_HEALTH_BEAT_SECONDS", 15)
 # One step may make several calls of 30 s, and stores nothing between them.
 STALL_SECONDS = Limit("ZAPCORE_HEALTH_STALL_SECONDS", 120)
 
-CHECKS = ("postgres", "redis", "workers", "beat", "progress")
+CHECKS = ("postgres", "redis", "workers", "heavy", "beat", "progress")
 
 _TICK = "health:tick"
 _REPORT = "health:worker."
 _REPORT_SECONDS = 15
+_HEAVY_LANES, _HEAVY_PROGRESS = "health:heavy_lanes", "health:heavy_progress"
 _REFUSAL = "health:refusal"
 _REFUSAL_SECONDS = 10
 
@@ -42,12 +44,26 @@ class Health(NamedTuple):
     workers: int = 0
     runs_in_flight: int = 0
     tick_age: float | None = None
+    heavy_lanes: int = 0
+    heavy_turns_waiting: int = 0
 
 
 def report_worker(key: str, *, runs: int, quiet_for: float, stuck_for: float) -> None:
     report = WorkerReport(f"{os.getpid()}@{socket.gethostname()}", runs, quiet_for, stuck_for)
     with suppress(RedisError):
         client().set(_REPORT + key, msgspec.json.encode(report), ex=_REPORT_SECONDS)
+
+
+def report_heavy_lane(name: str) -> None:
+    with suppress(RedisError):
+        now = _redis_time()
+        client().zremrangebyscore(_HEAVY_LANES, "-inf", now)
+        client().zadd(_HEAVY_LANES, {name: now + _REPORT_SECONDS})
+
+
+def note_heavy_progress() -> None:
+    with suppress(RedisError):
+        client().set(_HEAVY_PROGRESS, 1, ex=int(STALL_SECONDS))
 
 
 def note_tick() -> None:
@@ -67,6 +83,8 @@ def check_health() -> Health:
     found = {"postgres": database_problem()}
     try:
         workers, reports, tick_age = _read_redis()
+        lanes = int(client().zcount(_HEAVY_LANES, _redis_time(), "+inf"))
+        waiting, heavy_is_busy = heavy.count_waiting_turns(), client().exists(_HEAVY_PROGRESS)
         refusal: Any = client().get(_REFUSAL)
     except RedisError:
         return _health(found | {"redis": "Redis does not answer."})
@@ -74,13 +92,21 @@ def check_health() -> Health:
         found["postgres"] = refusal.decode()
     found |= {"redis": None, "workers": None if workers else "No worker is taking runs."}
     if workers:
+        found["heavy"] = None if lanes else "No worker's heavy lane is taking work."
         late = f"No sweep has run for {tick_age:.0f} s."
         found["beat"] = late if tick_age > BEAT_SECONDS else None
         if not found["postgres"]:
             with suppress(Unavailable):
-                found["progress"] = _stall(reports, all_reported=len(reports) == workers)
+                all_reported = len(reports) == workers and not heavy_is_busy
+                found["progress"] = _stall(reports, all_reported=all_reported)
     runs = sum(report.runs for report in reports)
-    return _health(found)._replace(workers=workers, runs_in_flight=runs, tick_age=tick_age)
+    return _health(found)._replace(
+        workers=workers,
+        runs_in_flight=runs,
+        tick_age=tick_age,
+        heavy_lanes=lanes,
+        heavy_turns_waiting=waiting,
+    )
 
 
 def _health(found: dict[str, str | None]) -> Health:

@@ -1,9 +1,10 @@
 from celery import shared_task
 from django.utils import timezone
 
-from apps.runs import admission, dispatch, health, sweeps
+from apps.runs import admission, dispatch, health, sql, sweeps
 from apps.runs.actions.space import expire_values
 from apps.runs.guards import alarms, stuck
+from apps.runs.heavy import sending, turns
 from apps.runs.history import partitions
 from apps.runs.retention import expiry
 from apps.runs.waits import wakeups
@@ -26,7 +27,14 @@ def queue_ready_runs() -> None:
 def mend_queues() -> None:
     dispatch.refill_queues(whole=False)
     dispatch.grant_free_slots()
+    sending.nudge_waiting_accounts()
     sweeps.review_held_runs()
+    sql.handover["drop_orphans"].run()
+
+
+@shared_task
+def serve_account(account_id: int) -> None:
+    turns.AccountTurn(account_id, turns.prepare_process()).serve()
 
 
 @shared_task

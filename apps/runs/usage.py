@@ -1,5 +1,6 @@
 """Tasks: one for each action that succeeds, counted in the commit that stores its result."""
 
+import os
 from collections.abc import Collection
 from itertools import chain
 from pathlib import Path
@@ -18,7 +19,7 @@ from zapcore.runtime.redis import Script
 
 CLAIM_SECONDS = 120  # a worker that has been silent for longer is taken for dead
 
-_PROCESS = uuid4().hex
+_BOOT = uuid4().hex  # forks share it
 _compare = Script(Path(__file__).with_suffix(".lua"))
 
 
@@ -55,7 +56,7 @@ def _compare_claims(account_ids: list[int]) -> list[int]:
     """
     own = {id_: _uncounted.get(id_, 0) for id_ in account_ids}
     try:
-        sums = _compare(_PROCESS, CLAIM_SECONDS, *chain.from_iterable(own.items()))
+        sums = _compare(f"{_BOOT}.{os.getpid()}", CLAIM_SECONDS, *chain.from_iterable(own.items()))
     except RedisError:
         return [0] * len(account_ids)
     elsewhere = dict(zip(own, sums, strict=True))

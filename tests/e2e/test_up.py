@@ -75,7 +75,7 @@ def test_up_restarts_children_stops_cleanly_and_leaves_no_orphans(tmp_path, even
     stack = Stack(folder)
     try:
         stack.start()
-        for role in ("web", "beat"):
+        for role in ("web", "worker"):
             [child] = stack.children(role)
             child.kill()
             eventually(lambda role=role, child=child: set(stack.children(role)) - {child})

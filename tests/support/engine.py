@@ -12,8 +12,7 @@ from apps.runs.dispatch import grant_free_slots, wait_for_dispatch
 from apps.runs.history.reading import get_run
 from apps.runs.models import Run
 from apps.runs.waits.wakeups import wake_runs
-from apps.runs.worker import calls, endings, execution
-from apps.runs.worker.leases import take_leases
+from apps.runs.worker import calls, endings, execution, handover, leases
 from apps.zaps.plans import load_plan
 
 
@@ -29,14 +28,19 @@ class Clock:
 
 
 class Engine:
-    """The real admission, leases, executor and sweeps; only the fair queue is left out."""
+    """The real admission, leases, executor and sweeps; only the fair queue is left out.
+
+    Runs change lanes by their size as they do on a worker, and both lanes are in this process.
+    """
 
     def __init__(self, monkeypatch):
         self.clock = Clock()
         self._monkeypatch = monkeypatch
         for module in (calls, endings, execution):
             monkeypatch.setattr(module, "time", self.clock)
+        monkeypatch.setattr(leases, "send_runs", lambda _: None)
         load_plan.cache_clear()
+        handover._handovers.clear()
 
     def answer_with(self, app):
         """Replace every outside app by a function from an Invocation to an outcome."""
@@ -49,13 +53,17 @@ class Engine:
 
     def lease(self):
         wait_for_dispatch()
-        queued = Run.objects.filter(status="queued").values_list("id", flat=True)
-        return take_leases([id_.hex for id_ in queued], uuid4())
+        queued = [
+            id_.hex for id_ in Run.objects.filter(status="queued").values_list("id", flat=True)
+        ]
+        fast = leases.take_leases(queued, uuid4(), "fast")
+        left = set(queued) - {lease.id.hex for lease in fast}
+        return fast + (leases.take_leases(left, uuid4(), "heavy") if left else [])
 
     def work(self):
         """Run until nothing is ready."""
-        while leases := self.lease():
-            runs = [gevent.spawn(execution.execute, lease, lambda _: False) for lease in leases]
+        while taken := self.lease():
+            runs = [gevent.spawn(execution.execute, lease, lambda: False) for lease in taken]
             gevent.joinall(runs, raise_error=True)
 
     def sweep(self):

@@ -15,6 +15,8 @@ for name in os.environ.keys() - {"ZAPCORE_CACHE"}:
         del os.environ[name]
 
 HOME = os.environ["ZAPCORE_HOME"] = tempfile.mkdtemp(prefix="zapcore-test-")
+# Else the other tests, which keep every core busy, would starve the heavy lane.
+os.environ["ZAPCORE_HEAVY_NICENESS"] = "1"
 
 
 def pytest_unconfigure():

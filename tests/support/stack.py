@@ -143,13 +143,17 @@ class Stack:
             return False
 
     def children(self, name):
-        """The psutil processes of "web", "worker", "beat", "postgres" or "redis-server"."""
+        """The psutil processes of "web", "worker", "postgres" or "redis-server"."""
         found = []
         for child in psutil.Process(self.process.pid).children():
             with suppress(psutil.NoSuchProcess):
                 if name == child.name() or name in child.cmdline():
                     found.append(child)
         return found
+
+    def heavy_lane(self):
+        """The psutil process that forks the heavy ones."""
+        return eventually(lambda: heavy_lanes_of(*self.children("worker")))[0]
 
     def redis(self):
         return Redis.from_url(self.home.embedded_redis_url())
@@ -182,6 +186,14 @@ class Stack:
         while self._started:
             self._started.pop().wait()
         eventually(lambda: not any(map(is_alive, doomed)))
+
+
+def heavy_lanes_of(*workers):
+    found = []
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            found += [child for child in worker.children() if "heavy" in child.cmdline()]
+    return found
 
 
 def is_alive(process):

@@ -5,7 +5,7 @@ import pytest
 from redis import RedisError
 
 from zapcore import fairqueue
-from zapcore.fairqueue import Queued
+from zapcore.fairqueue import Queued, heavy
 
 
 @pytest.fixture(autouse=True)
@@ -139,3 +139,23 @@ def test_a_worker_that_leaves_runs_behind_wakes_another(redis):
     assert redis.llen("queue:bell") == 1
     claim(7)
     assert redis.llen("queue:bell") == 0
+
+
+def test_the_heavy_lane_counts_against_an_accounts_cap():
+    push(1, range(10), concurrency=5)
+    heavy.push(1, "runs", [(0, "a"), (1, "b"), (2, "c")])
+    assert heavy.claim(1, "p", running=0, runs=2, jobs=0).run_ids == ["a", "b"]
+    assert len(fairqueue.claim("w", 10, {}, 10).run_ids) == 2
+    heavy.claim(1, "p", running=1, runs=0, jobs=0)
+    assert len(fairqueue.claim("w", 10, {}, 10).run_ids) == 1
+
+
+def test_an_account_gets_one_nudge_and_one_heavy_process_at_a_time():
+    assert [heavy.push(1, "jobs", [(0, "a")]) for _ in range(2)] == [True, False]
+    assert heavy.claim(1, "p", running=0, runs=1, jobs=1).jobs == [b"a"]
+    assert not heavy.push(1, "jobs", [(0, "b")])
+    assert heavy.claim(1, "q", running=0, runs=1, jobs=1) == (False, True, [], [])
+    heavy.end_turn(1, "q")
+    assert not heavy.push(1, "runs", [])
+    heavy.end_turn(1, "p")
+    assert heavy.push(1, "runs", [])

@@ -105,4 +105,5 @@ def forget_account(account_id: int) -> None:
         together.zrem("queue:emptied", account_id)
         together.hdel("queue:shares", str(account_id))
         together.unlink(f"queue:account.{account_id}", f"queue:running.{account_id}")
+        together.unlink(f"queue:heavy.runs.{account_id}", f"queue:heavy.jobs.{account_id}")
         together.execute()

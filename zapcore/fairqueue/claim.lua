@@ -20,7 +20,10 @@ end
 
 local function count_running(account)
   local key = "queue:running." .. account
-  local counts, here, everywhere = redis.call("HGETALL", key), 0, 0
+  local counts, here = redis.call("HGETALL", key), 0
+  -- A run that waits for the heavy lane keeps its place, or later small ones could starve it.
+  local everywhere = redis.call("ZCARD", "queue:heavy.runs." .. account)
+    + (redis.call("HGET", "queue:heavy.turn." .. account, "runs") or 0)
   for i = 1, #counts, 2 do
     if redis.call("ZSCORE", "queue:workers", counts[i]) then
       everywhere = everywhere + counts[i + 1]

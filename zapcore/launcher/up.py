@@ -17,7 +17,7 @@ from zapcore.launcher.listener import claim_port, is_healthy, local_url
 from zapcore.launcher.postgres import postgres_is_ready, prepare_postgres
 from zapcore.launcher.processes import Program
 from zapcore.launcher.redis_server import prepare_redis, redis_is_ready
-from zapcore.launcher.supervisor import Supervisor
+from zapcore.launcher.supervisor import Child, Supervisor
 
 # Keys are left out: an operator who gives them in the environment wants them off the disk.
 SHARED_SETTINGS = (
@@ -102,9 +102,15 @@ def _roles(listener: socket.socket, workers: int, web_workers: int) -> list[Prog
     web = _own_command("web", "--checked", f"--fd={listener.fileno()}", f"--workers={web_workers}")
     return [
         role("web", web, pass_fds=[listener.fileno()]),
-        *[role("worker", _own_command("worker", "--checked"))] * workers,
-        role("beat", _own_command("beat")),
+        role("worker", _own_command("worker", "--checked", "--beat")),
+        *[role("worker", _own_command("worker", "--checked", "--fast-only"))] * (workers - 1),
     ]
+
+
+def start_heavy_lane() -> Child:
+    """For a worker, which outlasts it when both are stopped."""
+    program = Program("heavy lane", _own_command("heavy"), stop_seconds=ROLE_STOP_SECONDS - 5)
+    return Child(program, program.start())
 
 
 def _own_command(*arguments: str) -> list[str]:

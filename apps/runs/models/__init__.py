@@ -1,5 +1,6 @@
 from apps.runs.models.archives import Archive, ArchivedRun, Discard
 from apps.runs.models.guards import Alarm, LoopPauses
+from apps.runs.models.handover import TranscriptPiece
 from apps.runs.models.runs import (
     STATUS_CHOICES,
     AccountTally,
@@ -40,6 +41,7 @@ __all__ = [
     "StorageUse",
     "StoredValue",
     "Tally",
+    "TranscriptPiece",
     "Usage",
     "Wakeup",
 ]

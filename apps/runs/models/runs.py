@@ -62,6 +62,7 @@ class Run(RunFacts):
     writes = models.IntegerField(db_default=0)
     rescues = models.IntegerField(db_default=0)  # lapsed leases since a step last ended
     size = models.BigIntegerField()  # bytes of the event and the step states
+    heavy = models.BooleanField(db_default=False)  # it has been handed over to the heavy lane
     step_count = models.IntegerField(db_default=0)
     # The version of each partner's app that it started with. A replay chooses afresh.
     app_versions = models.JSONField(null=True)

@@ -12,6 +12,7 @@ _here = Path(__file__).parent
 
 admission = Statements(_here / "admission.sql")
 execution = Statements(_here / "execution.sql")
+handover = Statements(_here / "handover.sql")
 scheduling = Statements(_here / "scheduling.sql")
 control = Statements(_here / "control.sql")
 health = Statements(_here / "health.sql")

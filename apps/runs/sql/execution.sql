@@ -1,36 +1,40 @@
 -- name: lease
 -- Takes the runs that are still queued and have their slot; those of a stopped Zap are held instead.
--- Without `anew` it only returns those that have the token already. A run's data comes with it only
--- if that is small.
+-- The fast lane takes none that belongs in the heavy one: that stays queued, and has no token in its
+-- row. A run's data comes with it only if that is small.
 WITH locked AS (
-    SELECT id, (SELECT status = 'active' FROM zaps_zap WHERE id = run.zap_id) IS TRUE AS may_run
+    SELECT id, CASE
+        WHEN (SELECT status = 'active' FROM zaps_zap WHERE id = run.zap_id) IS NOT TRUE THEN 'held'
+        WHEN %(is_fast)s AND (
+            heavy OR size > %(large)s OR rescues >= %(suspect)s
+            OR version_id = ANY (%(costly)s::bigint[])
+        ) THEN 'queued'
+        ELSE 'running'
+    END AS becomes
     FROM runs_run run
     WHERE id = ANY (%(ids)s::uuid[])
-        AND coalesce(
-            lease_token = %(token)s,
-            %(anew)s AND status = 'queued' AND slot IS DISTINCT FROM 'wanted'
-        )
+        AND coalesce(lease_token = %(token)s, status = 'queued' AND slot IS DISTINCT FROM 'wanted')
     ORDER BY id FOR UPDATE OF run
 ), leased AS (
     UPDATE runs_run run SET
-        status = CASE WHEN may_run THEN 'running' ELSE 'held' END,
-        hold = CASE WHEN NOT may_run THEN 'zap' END,
-        lease_token = CASE WHEN may_run THEN %(token)s END,
+        status = becomes,
+        hold = CASE WHEN becomes = 'held' THEN 'zap' END,
+        lease_token = CASE WHEN becomes = 'running' THEN %(token)s END,
         lease_expires_at = now() + make_interval(secs => %(seconds)s),
-        started_at = coalesce(started_at, CASE WHEN may_run THEN now() END),
+        started_at = coalesce(started_at, CASE WHEN becomes = 'running' THEN now() END),
         due_at = NULL
     FROM locked WHERE run.id = locked.id AND run.id = ANY (%(ids)s::uuid[])
     RETURNING run.*
 )
-SELECT id, lease_token, account_id, zap_id, version_id,
+SELECT id, lease_token, account_id, arrival, zap_id, version_id,
     (SELECT number FROM zaps_zapversion WHERE id = version_id),
     to_char(started_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"+00:00"'),
-    writes, rescues, replays, size, step_count, slot IS NOT NULL, parent_id,
+    writes, rescues, replays, size, step_count, heavy, slot IS NOT NULL, parent_id,
     CASE WHEN size <= %(small)s THEN event END,
     CASE WHEN size <= %(small)s AND step_count > 0
         THEN (SELECT string_agg(state, '\x0a') FROM runs_runstep WHERE run_id = leased.id) END,
     greatest(0, date_part('epoch', now() - queued_at)), worked
-FROM leased WHERE status = 'running' ORDER BY arrival;
+FROM leased WHERE status <> 'held' ORDER BY arrival;
 
 -- name: renew
 WITH locked AS (
@@ -41,6 +45,24 @@ WITH locked AS (
 UPDATE runs_run SET lease_expires_at = now() + make_interval(secs => %(seconds)s)
 WHERE id = ANY (ARRAY(SELECT id FROM locked))
 RETURNING id, lease_token;
+
+-- name: renew_range
+-- For a process that is too busy to do it. A run that it has locked is in no danger.
+UPDATE runs_run SET lease_expires_at = now() + make_interval(secs => %(seconds)s)
+WHERE id = ANY (ARRAY(
+    SELECT id FROM runs_run WHERE status = 'running' AND lease_token BETWEEN %(first)s AND %(last)s
+    FOR UPDATE SKIP LOCKED
+));
+
+-- name: rescue_range
+-- For a process that is known to be dead.
+UPDATE runs_run SET status = 'queued', lease_token = NULL, rescues = rescues + 1,
+    queued_at = now(), worked = worked + extract(epoch FROM now() - queued_at)
+WHERE id = ANY (ARRAY(
+    SELECT id FROM runs_run WHERE status = 'running' AND lease_token BETWEEN %(first)s AND %(last)s
+    ORDER BY id FOR UPDATE
+))
+RETURNING account_id, arrival, id, zap_id, slot, rescues;
 
 -- name: record
 -- Applies the writes of many runs, each only if its lease token is current and its number is new.

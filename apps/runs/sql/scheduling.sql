@@ -19,10 +19,12 @@ RETURNING account_id, arrival, id, zap_id, slot;
 -- name: read_wakeups
 -- One that the holder has read counts as announced: if the holder dies, the next reads it again.
 WITH found AS (
-    SELECT ordinality, wakeup.*,
+    SELECT ordinality, largest, wakeup.*,
         lease_token = (SELECT lease_token FROM runs_run WHERE id = wait.run_id) AS is_held
     FROM ROWS FROM (
-        json_to_recordset(%(waits)s::json) AS (run_id uuid, lease_token uuid, step_names text[])
+        json_to_recordset(%(waits)s::json) AS (
+            run_id uuid, lease_token uuid, step_names text[], largest int
+        )
     ) WITH ORDINALITY wait, unnest(step_names) AS name, LATERAL (
         SELECT * FROM runs_wakeup WHERE run_id = wait.run_id AND step_name = name OFFSET 0
     ) wakeup
@@ -35,7 +37,7 @@ WITH found AS (
         WHERE is_held AND NOT announced
     ))
 )
-SELECT ordinality, step_name, ending FROM found;
+SELECT ordinality, step_name, CASE WHEN length(ending) > largest THEN NULL ELSE ending END FROM found;
 
 -- name: wake
 -- Queues the waiting runs that have a new wakeup. A wakeup's writer and a run that parks both call

@@ -9,6 +9,7 @@ from apps.runs.dispatch import dispatch
 from apps.runs.models import Wakeup
 from zapcore.flow.state import Ending
 from zapcore.formats.floats import json_decoder
+from zapcore.lanes import LARGE_BYTES, TooHeavy, current_lane, require_lane_for
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.db import as_json, borrowed_connection, uuid_array
 
@@ -29,18 +30,23 @@ class _Waits(msgspec.Struct):
     run_id: UUID
     lease_token: UUID
     step_names: list[str]
+    largest: int | None  # an ending of more bytes is left unread
 
 
 def read_wakeups(*, run_id: UUID, lease_token: UUID, step_names: list[str]) -> dict[str, Ending]:
     """For the run's holder. What it has read need not wake the run later."""
-    found = _reads.submit(_Waits(run_id, lease_token, step_names))
+    largest = LARGE_BYTES if current_lane.get() == "fast" else None
+    found = _reads.submit(_Waits(run_id, lease_token, step_names, largest))
+    if not all(found.values()):
+        raise TooHeavy
+    require_lane_for(sum(map(len, found.values())))
     return {name: _decode_ending(ending) for name, ending in found.items()}
 
 
 def _read_all(waits: list[_Waits]) -> list[dict[str, bytes]]:
     found: list[dict[str, bytes]] = [{} for _ in waits]
     for number, name, ending in sql.scheduling["read_wakeups"].run(waits=as_json(waits)):
-        found[number - 1][name] = ending
+        found[number - 1][name] = ending or b""
     return found
 
 

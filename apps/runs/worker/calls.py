@@ -10,16 +10,20 @@ from typing import NamedTuple
 from django.db import Error as DatabaseError
 
 from apps.connections.outbound.invoke import NO_DATABASE, Invocation, perform_action
+from apps.connections.outbound.transcript import Transcript
 from apps.runs.actions.base import EngineCall
 from apps.runs.files import RunFiles
+from apps.runs.heavy.limits import describe_excess
 from apps.runs.waits.pausing import pause_for_connection
+from apps.runs.worker import handover
 from apps.runs.worker.journal import Journal
+from apps.runs.worker.leases import LeaseLost
 from apps.runs.worker.pinning import pin_app_versions
 from zapcore.errors import Unavailable
 from zapcore.flow.plan import Action
 from zapcore.flow.walk import Task
+from zapcore.lanes import TooHeavy
 from zapcore.outcomes import Fail, Outcome, Reconnect, Retry
-from zapcore.runtime.logs import RunContext, current_run
 
 logger = logging.getLogger(__name__)
 
@@ -28,22 +32,25 @@ OUR_FAULT = "A fault in zapcore stopped this. The server's log has the details."
 
 class CallResult(NamedTuple):
     task: Task
-    outcome: Outcome
+    outcome: Outcome | Transcript  # the second if the step was broken off, for the heavy lane
     began: float
     notes: list[str]
 
 
-class Caller:
+class StepCaller:
     def __init__(self, journal: Journal, lineage: tuple[str, ...]) -> None:
         lease = self._lease = journal.lease
         self._journal = journal
         self._lineage = lineage
         self._app_versions = pin_app_versions(lease)
+        self._transcripts = handover.find_transcripts(lease)
+        self.spent_transcripts: list[str] = []  # their steps' next tries must call anew
         self.files = RunFiles(lease.account_id, lease.id)
 
     def call(self, step: Action, task: Task) -> CallResult:
         lease, began = self._lease, time.time()
-        call_name = f"{lease.id.int} {task.state.name}"
+        name, transcript = task.state.name, Transcript()
+        call_name = f"{lease.id.int} {name}"
         invocation = Invocation(
             account_id=lease.account_id,
             app=step.app,
@@ -56,21 +63,28 @@ class Caller:
             notes=[],
             version=self._app_versions.get(step.app),
             check_start=self._journal.check_lease,
+            transcript=transcript,
         )
+        outcome: Outcome | Transcript
         try:
+            if name in self._transcripts:
+                transcript.earlier = handover.read_transcript(lease, self._transcripts[name])
             outcome = perform_action(invocation)
             if isinstance(outcome, Reconnect) and (connection_id := step.connection_id):
                 with suppress(Unavailable, DatabaseError):  # the step's next try does it
                     pause_for_connection(connection_id=connection_id, also_zap_id=lease.zap_id)
-        except Unavailable, DatabaseError:
+        except (TooHeavy, MemoryError) as error:
+            outcome = transcript if lease.lane == "fast" else Fail(describe_excess(error))
+        except Unavailable, DatabaseError, LeaseLost:  # the next write finds the lease lost too
             outcome = Retry(NO_DATABASE, uncertain=True)
         except Exception:
             logger.exception("Step %s met a fault", step.id)
             outcome = Fail(OUR_FAULT)
+        if transcript.calls and self._transcripts.pop(name, None):
+            self.spent_transcripts.append(name)
         return CallResult(task, outcome, began, invocation.notes)
 
     def call_aside(self, step: Action, task: Task, hand_back: Callable[[CallResult], None]) -> None:
-        current_run.set(RunContext(self._lease.id, self._lease.account_id))
         hand_back(self.call(step, task))
 
     def engine_call(self, step: Action, task: Task) -> EngineCall:

@@ -3,7 +3,6 @@ exactly once. The steps that an account's runs reach at the same time share one 
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -16,6 +15,7 @@ from apps.runs.admission import StaleZap
 from apps.runs.worker import leases
 from apps.runs.worker.journal import Journal, save_in_transaction
 from zapcore.errors import Unavailable
+from zapcore.lanes import TooHeavy, current_lane
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.db import statement_transaction
 from zapcore.runtime.logs import RunContext, current_run
@@ -30,6 +30,10 @@ class Effect(NamedTuple):
     record: Callable[[Result], None]  # called while the run's own greenlet waits
 
 
+class _BrokenOff(Exception):
+    """TooHeavy, in a form that a Batcher passes on."""
+
+
 class _Job(NamedTuple):
     journal: Journal
     effects: list[Effect]
@@ -39,13 +43,18 @@ _by_account: WeakValueDictionary[int, Batcher[_Job, int]] = WeakValueDictionary(
 
 
 def commit_effects(journal: Journal, effects: list[Effect]) -> None:
+    """After TooHeavy, those that were not recorded have had no effect."""
     batcher = _by_account.setdefault(
         journal.lease.account_id,
         Batcher(_commit, max_bytes=_CALLS_AT_ONCE, isolate=(Exception,)),
     )
     while effects:
-        with suppress(StaleZap):
+        try:
             effects = effects[batcher.submit(_Job(journal, effects), len(effects)) :]
+        except StaleZap:
+            continue
+        except _BrokenOff:
+            raise TooHeavy from None
 
 
 def _commit(jobs: list[_Job]) -> list[int] | list[Exception]:
@@ -54,7 +63,7 @@ def _commit(jobs: list[_Job]) -> list[int] | list[Exception]:
     counts = []
     try:
         with _transactions, statement_transaction():
-            results = iter(perform_effects([each.call for job in jobs for each in job.effects]))
+            results = iter(_perform(jobs))
             if len(jobs) > 1:  # a lost lease must show while the others can still go again
                 leases.lock_leased([job.journal.lease for job in jobs])
             has_recorded = True
@@ -74,6 +83,14 @@ def _commit(jobs: list[_Job]) -> list[int] | list[Exception]:
             faults[len(counts)] = error
         return faults
     return counts
+
+
+def _perform(jobs: list[_Job]) -> list[Result]:
+    try:
+        with current_lane.set(jobs[0].journal.lease.lane):
+            return perform_effects([each.call for job in jobs for each in job.effects])
+    except TooHeavy:
+        raise _BrokenOff from None
 
 
 def _record(job: _Job, results: list[Result]) -> int:

@@ -7,38 +7,42 @@ hand their outcomes back.
 import logging
 import time
 from collections.abc import Callable
+from contextvars import copy_context
 from functools import partial
+from time import perf_counter
 
 import gevent
 from django.db import Error as DatabaseError
 from gevent.queue import Empty, SimpleQueue
 
+from apps.connections.outbound.transcript import Transcript
 from apps.runs.actions import ENGINE_ACTIONS, REPEATABLE, WITH_EFFECTS, perform_reader
 from apps.runs.actions.base import AwaitChild, Result
 from apps.runs.context import make_context
 from apps.runs.guards.loop_check import WHY_HELD, LoopCheck
+from apps.runs.heavy.limits import describe_excess
 from apps.runs.models import Hold
 from apps.runs.waits.approvals import TIMED_OUT, approval_url
 from apps.runs.waits.replies import send_reply
 from apps.runs.waits.wakeups import read_wakeups, send_wakeup
-from apps.runs.worker import endings
-from apps.runs.worker.calls import OUR_FAULT, Caller, CallResult
+from apps.runs.worker import endings, handover
+from apps.runs.worker.calls import OUR_FAULT, CallResult, StepCaller
 from apps.runs.worker.effects import Effect, commit_effects
 from apps.runs.worker.journal import Journal
 from apps.runs.worker.leases import SMALL_RUN_BYTES, Lease, LeaseLost
 from apps.zaps.plans import load_plan
 from zapcore.errors import Refusal, Unavailable
 from zapcore.flow import transitions
-from zapcore.flow.plan import Action
+from zapcore.flow.plan import Action, all_steps
 from zapcore.flow.status import RunStatus
 from zapcore.flow.walk import OPEN, Flow, Task
 from zapcore.formats.contents import current_files
 from zapcore.formats.times import parse_duration
+from zapcore.lanes import TooHeavy, current_lane, require_lane_for
 from zapcore.outcomes import Done, Fail, Halt, Reconnect, Retry, Throttled
 from zapcore.runtime import limits, metrics
 from zapcore.runtime.logs import RunContext, current_run
 from zapcore.runtime.memory import MemoryBudget, Reservation
-from zapcore.runtime.timeslice import Timeslice
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +51,7 @@ _memory = MemoryBudget(limits.Limit("ZAPCORE_WORKER_RUN_BYTES", 64 * limits.MB))
 
 LONGEST_SLEEP = 2.0  # a longer wait is a row, and holds nothing
 WAKEUP_CHECK_SECONDS = 1.0
+SLICE_SECONDS = 0.002  # of steps that need no call, before other runs go
 PATIENCE_PER_BYTE = 0.5 / limits.MB
 
 _OUTCOME_NAMES: dict[type, str] = {
@@ -54,7 +59,7 @@ _OUTCOME_NAMES: dict[type, str] = {
 }
 
 
-def execute(lease: Lease, should_stop: Callable[[Journal], bool]) -> None:
+def execute(lease: Lease, should_stop: Callable[[], bool]) -> None:
     """Never raises. If the outcome cannot be stored, the lease lapses and the run is rescued."""
     current_run.set(RunContext(lease.id, lease.account_id))
     holding = Reservation(_memory, lease.account_id)
@@ -62,12 +67,19 @@ def execute(lease: Lease, should_stop: Callable[[Journal], bool]) -> None:
     try:
         try:
             while not holding.grow_to(lease.size):
-                if should_stop(journal):
+                if should_stop():
                     return journal.save(RunStatus.QUEUED)
                 gevent.sleep(0.1)
-            Execution(journal, holding, should_stop).drive()
+            with current_lane.set(lease.lane):
+                Execution(journal, holding, should_stop).drive()
         except LeaseLost, Unavailable, DatabaseError:
             raise
+        except (TooHeavy, MemoryError) as error:
+            if lease.lane == "fast":
+                handover.mark_heavy(lease)
+                journal.save(RunStatus.QUEUED)
+            else:
+                endings.fail(journal, describe_excess(error))
         except Refusal as error:  # its version no longer compiles, as when an app was removed
             endings.fail(journal, str(error))
         except Exception:
@@ -85,7 +97,7 @@ def execute(lease: Lease, should_stop: Callable[[Journal], bool]) -> None:
 
 class Execution:
     def __init__(
-        self, journal: Journal, holding: Reservation, should_stop: Callable[[Journal], bool]
+        self, journal: Journal, holding: Reservation, should_stop: Callable[[], bool]
     ) -> None:
         lease = self._lease = journal.lease
         self._journal = journal
@@ -97,7 +109,7 @@ class Execution:
             metrics.count_hook_start(lease.queued_for)
         self._loop_check = LoopCheck(lease, self._plan, event)
         journal.may_run = not self._loop_check.is_loop
-        self._caller = Caller(journal, self._loop_check.lineage)
+        self._caller = StepCaller(journal, self._loop_check.lineage)
         current_files.set(self._caller.files)
         context = make_context(
             self._plan,
@@ -108,24 +120,53 @@ class Execution:
             version=lease.version,
             started_at=lease.started_at,
         )
-        self._timeslice = Timeslice()
+        self._slice_ends = 0.0
         self._flow = Flow(
             self._plan,
             journal.run_state,
             context,
             approval_url=partial(approval_url, lease.id),
-            between_steps=self._timeslice.make_way,
+            between_steps=self._give_way,
         )
         self._call_results: SimpleQueue[CallResult] | None = None
         self._in_flight = 0
-        self._over_quota = self._has_replied = False
+        self._over_quota = self._has_replied = self._is_broken_off = False
 
     def drive(self) -> None:
+        """Raises TooHeavy or MemoryError only at a step boundary, with no call in flight."""
+        try:
+            self._drive()
+        except TooHeavy, MemoryError:
+            self._reach_boundary()
+            raise
+
+    def _reach_boundary(self) -> None:
+        run_state = self._journal.run_state
+        actions = {step.id for step in all_steps(self._plan.steps) if isinstance(step, Action)}
+        for path, step_id in list(run_state.unsaved):
+            state = run_state.at(path)[step_id]
+            if step_id in actions and state.status == "running":
+                state.status = "pending"  # else it would pass for a call that a crash cut short
+                run_state.put(state)
+        while self._in_flight:
+            self._journal.save_if_needed(self._in_flight)
+            self._collect_calls(timeout=None)
+
+    def _give_way(self) -> None:
+        """The one place where work that needs no call lets the process's other runs go."""
+        if perf_counter() > self._slice_ends:
+            gevent.sleep(0.0001)  # a sleep of 0 would not let sockets be polled
+            self._slice_ends = perf_counter() + SLICE_SECONDS
+
+    def _drive(self) -> None:
         flow, journal = self._flow, self._journal
         while True:
+            if self._is_broken_off:
+                raise TooHeavy
+            require_lane_for(journal.run_state.size)
             stopping = self._must_stop()
             now = time.time()
-            self._timeslice.restart()
+            self._slice_ends = perf_counter() + SLICE_SECONDS
             tasks = flow.advance(now, 0 if stopping else limits.PARALLEL_CALLS - self._in_flight)
             if tasks:
                 self._start(tasks)
@@ -184,7 +225,7 @@ class Execution:
         return (
             self._over_quota
             or not self._journal.may_run
-            or self._should_stop(self._journal)
+            or self._should_stop()
             or not self._holding.grow_to(self._journal.run_state.size)
         )
 
@@ -192,17 +233,17 @@ class Execution:
         journal, flow = self._journal, self._flow
         alone = len(tasks) == 1 and not (self._in_flight or flow.next_due or flow.awaited)
         journal.save_if_needed(self._in_flight)
-        effects = []
+        effects, with_effects = [], []
         for task in tasks:
             step = task.step
             assert isinstance(step, Action)
             if journal.may_run and (until := self._loop_check.hold_until(step, time.time)):
                 self._record_own(task, time.time(), Throttled(WHY_HELD, until))
             elif not journal.may_run or (step.billed and not self._reserve_task()):
-                task.state.status = "pending"
-                flow.record(task)
+                self._put_back(task)
             elif (step.app, step.action) in WITH_EFFECTS:
                 record = partial(self._record_own, task, time.time())
+                with_effects.append(task)
                 effects.append(Effect(self._caller.engine_call(step, task), record))
             elif (step.app, step.action) in ENGINE_ACTIONS:
                 self._read(step, task)
@@ -212,21 +253,38 @@ class Execution:
                 if self._call_results is None:
                     self._call_results = SimpleQueue()
                 self._in_flight += 1
-                gevent.spawn_raw(self._caller.call_aside, step, task, self._call_results.put)
+                call = gevent.spawn_raw(self._caller.call_aside, step, task, self._call_results.put)
+                call.gr_context = copy_context()
         if effects:
             journal.save_if_needed(self._in_flight)  # tasks are counted outside the transaction
-            commit_effects(journal, effects)
+            try:
+                commit_effects(journal, effects)
+            except TooHeavy:
+                self._break_off(*(task for task in with_effects if task.state.status == "running"))
+
+    def _put_back(self, task: Task) -> None:
+        task.state.status = "pending"
+        self._flow.record(task)
+
+    def _break_off(self, *tasks: Task) -> None:
+        """They did nothing that cannot be done again, or played back."""
+        self._is_broken_off = True
+        for task in tasks:
+            self._put_back(task)
 
     def _reserve_task(self) -> bool:
         self._over_quota = self._over_quota or not self._journal.allowance.reserve()
         return not self._over_quota
 
     def _await_calls(self) -> None:
-        assert self._call_results is not None
         due = self._flow.next_due
         timeout = None if due is None else max(0.001, due - time.time())
         if self._flow.awaited:
             timeout = min(timeout or WAKEUP_CHECK_SECONDS, WAKEUP_CHECK_SECONDS)
+        self._collect_calls(timeout)
+
+    def _collect_calls(self, timeout: float | None) -> None:
+        assert self._call_results is not None
         try:
             call_result = self._call_results.get(timeout=timeout)
             while True:
@@ -240,6 +298,14 @@ class Execution:
         task, outcome, began, notes = call_result
         step = task.step
         assert isinstance(step, Action)
+        if isinstance(outcome, Transcript):
+            if outcome.recorded:
+                handover.mark_heavy(self._lease)
+                handover.store_transcript(self._lease, task.state.name, outcome)
+            self._break_off(task)
+            return
+        while self._caller.spent_transcripts:
+            handover.drop_transcript(self._lease, self._caller.spent_transcripts.pop())
         transitions.settle(
             task.state, step.retry, outcome, began=began, now=time.time(), notes=notes
         )
@@ -256,7 +322,10 @@ class Execution:
 
     def _read(self, step: Action, task: Task) -> None:
         call = self._caller.engine_call(step, task)
-        self._record_own(task, time.time(), perform_reader(call))
+        try:
+            self._record_own(task, time.time(), perform_reader(call))
+        except TooHeavy:
+            self._break_off(task)
         if call.reply:
             self._journal.save_if_needed(self._in_flight)
             send = partial(send_reply, run_id=self._lease.id, reply=call.reply)

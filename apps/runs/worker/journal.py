@@ -13,8 +13,9 @@ from apps.runs.worker.leases import Lease, LeaseLost, StepRow, Write
 from zapcore.flow.state import LoopPath, RunState, path_text, split_states
 from zapcore.flow.status import RunStatus
 from zapcore.outcomes import Interrupted, Throttled
-from zapcore.runtime import timeslice
 from zapcore.runtime.db import Attached
+
+_UNSAVED_SECONDS = 0.005
 
 
 class Journal:
@@ -56,11 +57,8 @@ class Journal:
             self.allowance.keep_only(calls_in_flight)
 
     def can_put_off_saving(self) -> bool:
-        """Not for longer than a timeslice, since saving is also what lets other runs go.
-
-        Nor after a crash: quarantine must find the run at the step that kills its worker.
-        """
-        return not self.lease.rescues and monotonic() - self._saved_at < timeslice.SECONDS
+        """Not for long, and not after a crash: only steps that are stored clear a run of blame."""
+        return not self.lease.rescues and monotonic() - self._saved_at < _UNSAVED_SECONDS
 
     def worked(self) -> float:
         """Seconds that the run has been queued or running."""
@@ -105,5 +103,5 @@ class Journal:
 
 def save_in_transaction(journals: list[Journal]) -> None:
     writes = [journal.next_write(RunStatus.RUNNING, {}) for journal in journals]
-    for journal, verdict in zip(journals, leases.commit_in_transaction(writes), strict=True):
-        journal.may_run = verdict.may_run
+    for journal, receipt in zip(journals, leases.commit_in_transaction(writes), strict=True):
+        journal.may_run = receipt.may_run

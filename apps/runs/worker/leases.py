@@ -1,6 +1,6 @@
 """A worker's hold on its runs, and the writes that only the holder may make."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from time import monotonic
 from typing import NamedTuple
@@ -12,9 +12,11 @@ from psycopg_pool import PoolTimeout
 
 from apps.runs import sql
 from apps.runs.dispatch import dispatch
+from apps.runs.heavy.sending import send_runs
 from apps.runs.worker.progress import progress
 from zapcore.errors import Unavailable
 from zapcore.flow.status import RunStatus
+from zapcore.lanes import LARGE_BYTES, Lane
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.db import ROW_ERRORS, Attached, Attachments, uuid_array
 from zapcore.runtime.limits import Limit
@@ -22,6 +24,8 @@ from zapcore.runtime.outages import outage_behind, refuses_writes
 
 LEASE_SECONDS = Limit("ZAPCORE_LEASE_SECONDS", 15)
 SMALL_RUN_BYTES = 64 * 1024
+# Such a run may be what killed its workers. In the heavy lane it can harm only its own account.
+SUSPECT_AFTER_RESCUES = 2
 # For a write that keeps failing on a server that is up. Giving it up means repeating the call.
 PATIENCE_SECONDS = 300
 
@@ -35,6 +39,7 @@ class Lease:
     id: UUID
     token: UUID
     account_id: int
+    arrival: int
     zap_id: UUID
     version_id: int
     version: int
@@ -44,6 +49,7 @@ class Lease:
     replays: int
     size: int
     step_count: int
+    is_heavy: bool  # it has been handed over, now or earlier
     has_slot: bool
     parent_id: UUID | None
     event: bytes | None  # None if the run is large, and is to be read as needed
@@ -51,6 +57,7 @@ class Lease:
     queued_for: float  # seconds, before this lease
     worked: float  # seconds queued or running, before it was last queued
     valid_until: float  # by this process's monotonic clock
+    lane: Lane
 
 
 class StepRow(msgspec.Struct, gc=False):
@@ -79,23 +86,32 @@ class Write(msgspec.Struct, omit_defaults=True, gc=False):
     worked: float | None = None
 
 
-class Verdict(NamedTuple):
+class WriteReceipt(NamedTuple):
     may_run: bool  # its Zap is still active
     status: str | None
     arrival: int | None
     slot: str | None
 
 
-def take_leases(run_ids: Iterable[str], token: UUID, *, anew: bool = True) -> list[Lease]:
+def take_leases(
+    run_ids: Iterable[str], token: UUID, lane: Lane, costly_versions: Iterable[int] = ()
+) -> list[Lease]:
+    """The fast lane sends on, unleased, the runs that belong in the heavy one."""
     valid_until = monotonic() + LEASE_SECONDS
     rows = sql.execution["lease"].run(
         ids="{" + ",".join(run_ids) + "}",
         token=token,
-        anew=anew,
+        is_fast=lane == "fast",
+        large=LARGE_BYTES,
+        suspect=SUSPECT_AFTER_RESCUES,
+        costly="{" + ",".join(map(str, costly_versions)) + "}",
         seconds=float(LEASE_SECONDS),
         small=SMALL_RUN_BYTES,
     )
-    return [Lease(*row, valid_until) for row in rows]  # type: ignore[call-arg]
+    found = [Lease(*row, valid_until, lane) for row in rows]  # type: ignore[call-arg]
+    if left := [(each.account_id, each.arrival, each.id) for each in found if not each.token]:
+        send_runs(left)
+    return [lease for lease in found if lease.token]
 
 
 def renew_leases(leases: Sequence[Lease]) -> None:
@@ -121,36 +137,46 @@ def _renew(leases: Sequence[Lease]) -> dict[UUID, UUID]:
     return dict(renewed)
 
 
-def _record(writes: list[Write]) -> list[Verdict | LeaseLost]:
+def _record(writes: list[Write]) -> list[WriteReceipt | LeaseLost]:
     states = Attachments()
     rows = sql.execution["record"].run(
         writes=states.as_json(writes), states=states.joined(), seconds=float(LEASE_SECONDS)
     )
     progress.note_write(monotonic())
-    verdicts = {(row[0].int, row[1].int): Verdict(*row[2:]) for row in rows}
-    return [verdicts.get((write.id.int, write.token.int)) or LeaseLost() for write in writes]
+    receipts = {(row[0].int, row[1].int): WriteReceipt(*row[2:]) for row in rows}
+    return [receipts.get((write.id.int, write.token.int)) or LeaseLost() for write in writes]
 
 
-_group_commit: Batcher[Write, Verdict] = Batcher(_record, isolate=ROW_ERRORS)
+_group_commit: Batcher[Write, WriteReceipt] = Batcher(_record, isolate=ROW_ERRORS)
 
 
-def commit(lease: Lease, write: Write) -> Verdict:
+def commit(lease: Lease, write: Write) -> WriteReceipt:
     """Store a write together with other runs'. Raises LeaseLost."""
     size = sum([len(step.state.data) for step in write.steps])
+
+    def send() -> WriteReceipt:
+        sent = monotonic()
+        receipt = _group_commit.submit(write, size)
+        lease.valid_until = sent + LEASE_SECONDS
+        return receipt
+
+    receipt = outlast_outage(send)
+    if receipt.status == RunStatus.QUEUED:
+        dispatch([(lease.account_id, receipt.arrival, lease.id, lease.zap_id, receipt.slot)])
+    return receipt
+
+
+def outlast_outage[T](write: Callable[[], T]) -> T:
+    """For a write that is safe to repeat, and whose loss would mean repeating a call."""
     began = monotonic()
     while True:
         sent = monotonic()
         try:
-            verdict = _group_commit.submit(write, size)
-            break
+            return write()
         except Unavailable as error:
             if sent - began > PATIENCE_SECONDS and not _is_the_servers_fault(error):
                 raise
             gevent.sleep(0.5)
-    lease.valid_until = sent + LEASE_SECONDS
-    if verdict.status == RunStatus.QUEUED:
-        dispatch([(lease.account_id, verdict.arrival, lease.id, lease.zap_id, verdict.slot)])
-    return verdict
 
 
 def _is_the_servers_fault(error: Unavailable) -> bool:
@@ -159,8 +185,8 @@ def _is_the_servers_fault(error: Unavailable) -> bool:
     return outage is not None and (isinstance(outage, PoolTimeout) or refuses_writes(outage))
 
 
-def commit_in_transaction(writes: list[Write]) -> list[Verdict]:
-    verdicts = [each for each in _record(writes) if isinstance(each, Verdict)]
-    if len(verdicts) < len(writes):
+def commit_in_transaction(writes: list[Write]) -> list[WriteReceipt]:
+    receipts = [each for each in _record(writes) if isinstance(each, WriteReceipt)]
+    if len(receipts) < len(writes):
         raise LeaseLost
-    return verdicts
+    return receipts

@@ -3,7 +3,7 @@
 from time import monotonic
 
 
-class Progress:
+class WorkerProgress:
     def __init__(self) -> None:
         self._stored_at = self._leased_at = monotonic()
         self._owed_since: float | None = None  # the first lease that no write has followed
@@ -27,4 +27,4 @@ class Progress:
         return now - (self._owed_since or now)
 
 
-progress = Progress()
+progress = WorkerProgress()

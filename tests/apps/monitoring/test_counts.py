@@ -19,7 +19,7 @@ from apps.monitoring.views import operator_token
 from apps.runs import health
 from apps.runs.models import Run
 from apps.runs.waits.pausing import pause_zap, resume_zap
-from apps.runs.worker.progress import Progress
+from apps.runs.worker.progress import WorkerProgress
 from tests.apps.monitoring.scraping import Samples
 from tests.factories import ZapFactory, make_actor
 from tests.support.engine import post
@@ -51,6 +51,7 @@ def age_runs(seconds):
 
 def add_worker(**report):
     fairqueue.claim("w", 1, {}, 1)
+    health.report_heavy_lane("w")
     health.report_worker("w", **{"runs": 0, "quiet_for": 0, "stuck_for": 0} | report)
 
 
@@ -193,6 +194,9 @@ def test_health_waits_for_no_first_tick_but_notices_when_they_stop(redis):
     assert list(health.check_health().problems) == ["workers"]
     add_worker()
     assert health.check_health().passed == list(health.CHECKS)
+    redis.zincrby("health:heavy_lanes", -60, "w")
+    assert list(health.check_health().problems) == ["heavy"]
+    add_worker()
     redis.incrbyfloat("health:tick", -health.BEAT_SECONDS - 1)
     assert list(health.check_health().problems) == ["beat"]
     health.note_tick()
@@ -211,7 +215,7 @@ def test_a_quiet_worker_is_healthy_until_runs_are_overlooked(engine):
 
 
 def test_a_worker_that_drops_every_run_is_stuck():
-    progress = Progress()
+    progress = WorkerProgress()
     for now in range(1000, 1200, 16):
         progress.note_lease(now)
     assert progress.stuck_for(1200, has_runs=False, lease_seconds=15) == 200

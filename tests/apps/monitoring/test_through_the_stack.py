@@ -80,11 +80,14 @@ def test_health_follows_the_work(own_stack, mock_api, eventually):
     print(status.stdout)
     assert status.stdout.startswith("zapcore is healthy.")
 
-    for name, check in (("beat", "beat"), ("worker", "workers"), ("redis-server", "redis")):
-        frozen = stack.children(name)
+    for frozen, check in (
+        ([stack.heavy_lane()], "heavy"),
+        (stack.children("worker"), "workers"),
+        (stack.children("redis-server"), "redis"),
+    ):
         for process in frozen:
             process.send_signal(signal.SIGSTOP)
-        eventually(lambda check=check: failing_checks(stack) == [check])
+        eventually(lambda check=check: check in failing_checks(stack))
         assert scrape(stack, TOKEN)("healthy", check=check) == 0
         assert failing_checks(stack, "/healthz/hooks") == []
         assert requests.post(zap["hook_url"], json={}).status_code == 200

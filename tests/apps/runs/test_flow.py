@@ -179,7 +179,7 @@ def test_a_zap_cannot_call_one_that_waits_for_it(engine):
 def test_formatter_steps_that_can_be_repeated_share_a_commit(
     engine, monkeypatch, action, input, seconds, writes
 ):
-    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", seconds)
+    monkeypatch.setattr("apps.runs.worker.journal._UNSAVED_SECONDS", seconds)
     stored, commit = [], leases.commit
     monkeypatch.setattr(leases, "commit", lambda *write: stored.append(write) or commit(*write))
     steps = [{"id": id_, "app": "formatter", "action": action, "input": input} for id_ in "abc"]
@@ -196,14 +196,14 @@ def test_a_large_loop_waits_for_a_quick_child_in_place_and_is_parked_for_a_slow_
     child = ZapFactory(trigger={"app": "zapcore", "event": "called"}, steps=[post("send")])
     zap = ZapFactory(account=child.account, steps=[loop([call(zap=str(child.pk))], [1, 2])])
     [run_id] = engine.fire(zap, "x" * leases.SMALL_RUN_BYTES)
-    parent = gevent.spawn(execution.execute, *engine.lease(), lambda _: False)
-    execution.execute(*eventually(engine.lease), lambda _: False)
+    parent = gevent.spawn(execution.execute, *engine.lease(), lambda: False)
+    execution.execute(*eventually(engine.lease), lambda: False)
     [second] = eventually(engine.lease)
     assert (second.parent_id, parent.dead) == (run_id, False)
     engine.clock.ahead += 601
     parent.get()
     assert engine.read(zap, run_id).status == "waiting"
-    execution.execute(second, lambda _: False)
+    execution.execute(second, lambda: False)
     engine.work()
     assert (engine.read(zap, run_id).status, len(app.calls)) == ("completed", 2)
 

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import gevent
 import pytest
 from psycopg.errors import DiskFull, QueryCanceled
@@ -13,7 +10,7 @@ from apps.runs.models import Run, RunStep
 from apps.runs.recovery.control import cancel_run, release_run
 from apps.runs.usage import tasks_used
 from apps.runs.waits.pausing import pause_zap, resume_zap
-from apps.runs.worker import execution, leases, quarantine
+from apps.runs.worker import execution, leases
 from apps.runs.worker.execution import execute
 from tests.factories import ZapFactory
 from tests.support.engine import post
@@ -35,7 +32,7 @@ def actor(zap):
 def test_a_run_has_one_holder(engine, zap):
     engine.fire(zap)
     [lease] = engine.lease()
-    assert leases.take_leases([lease.id.hex], lease.id) == []
+    assert leases.take_leases([lease.id.hex], lease.id, "fast") == []
 
 
 def test_a_stalled_holder_cannot_overwrite_its_successor(engine, app, zap):
@@ -55,7 +52,7 @@ def test_a_holder_that_stalls_between_steps_starts_no_call(engine, app, zap):
     [lease] = engine.lease()
     engine.lapse_leases()
     leases.renew_leases([lease])
-    execute(lease, lambda _: False)
+    execute(lease, lambda: False)
     assert app.calls == []
 
 
@@ -79,7 +76,7 @@ def test_a_holder_that_stalls_on_its_way_to_a_call_asks_again_before_sending(
         return perform_action(invocation)
 
     engine.answer_with(stall)
-    execute(lease, lambda _: False)
+    execute(lease, lambda: False)
     assert (engine.read(zap, run_id).status, len(mock_api.calls)) == ("completed", 1)
 
 
@@ -114,13 +111,13 @@ def test_a_result_is_kept_for_as_long_as_the_server_cannot_store_it(
     monkeypatch.setattr(leases._group_commit, "submit", refuse_the_first)
     monkeypatch.setattr(leases, "PATIENCE_SECONDS", -1)
     [run_id] = engine.fire(zap)
-    execute(*engine.lease(), lambda _: False)
+    execute(*engine.lease(), lambda: False)
     assert engine.read(zap, run_id).status == status
 
 
 def test_a_draining_worker_hands_the_run_back_between_steps(engine, app, zap):
     [run_id] = engine.fire(zap)
-    execute(*engine.lease(), lambda _: bool(app.calls))
+    execute(*engine.lease(), lambda: bool(app.calls))
     assert (engine.read(zap, run_id).status, app.called) == ("queued", ["a"])
     engine.work()
     assert app.called == ["a", "b"]
@@ -139,7 +136,7 @@ def test_a_pause_holds_runs_at_every_stage_and_loses_none(engine, app, zap, acto
     [under_way] = engine.fire(zap)
     [lease] = engine.lease()
     [queued] = engine.fire(zap)
-    execute(lease, lambda _: False)
+    execute(lease, lambda: False)
     ids = [under_way, queued, *engine.fire(zap)]
     pause_zap(zap_id=zap.pk, reason="loop", actor=actor)
     resume_zap(zap_id=zap.pk, reason="owner", actor=actor)
@@ -170,7 +167,7 @@ def test_at_concurrency_one_runs_keep_their_order_through_retries(engine, app):
     ids = engine.fire(zap, 1, 2) + engine.fire(zap, 3, 4)
     engine.pass_time(0)
     assert app.sent == [1, 2]
-    assert leases.take_leases([id_.hex for id_ in ids], ids[0]) == []
+    assert leases.take_leases([id_.hex for id_ in ids], ids[0], "fast") == []
     engine.pass_time(100)
     assert app.sent == [1, 2, 2, 3, 4]
 
@@ -207,24 +204,8 @@ def test_large_runs_take_turns_at_the_memory_budget(engine, app, zap, monkeypatc
     assert 100_000 < max(in_memory) <= 250_000
 
 
-def test_only_the_run_that_kills_a_process_alone_is_failed(engine, zap, monkeypatch):
-    ids = engine.fire(zap, *range(5))
-    dies = f"import sys; print('begun'); sys.exit('{ids[3]}' in sys.stdin.read())"
-    monkeypatch.setattr(quarantine, "COMMAND", [sys.executable, "-S", "-c", dies])
-    gevent.joinall([gevent.spawn(quarantine.try_apart, lease) for lease in engine.lease()])
-    assert [id_ for id_ in ids if engine.read(zap, id_).status == "failed"] == [ids[3]]
-
-
-def test_a_child_that_cannot_start_blames_no_run(engine, zap, monkeypatch):
-    [run_id] = engine.fire(zap)
-    monkeypatch.setattr(quarantine, "COMMAND", [sys.executable, "-S", "-c", "raise SystemExit(1)"])
-    with pytest.raises(subprocess.CalledProcessError):
-        quarantine.try_apart(*engine.lease())
-    assert engine.read(zap, run_id).status == "running"
-
-
-def test_formatters_before_a_deadly_step_do_not_keep_it_out_of_quarantine(engine, monkeypatch):
-    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", 3600)
+def test_formatters_before_a_deadly_step_do_not_keep_it_in_the_fast_lane(engine, monkeypatch):
+    monkeypatch.setattr("apps.runs.worker.journal._UNSAVED_SECONDS", 3600)
     upper = {"app": "formatter", "action": "upper", "input": {"value": "a"}}
     engine.fire(ZapFactory(steps=[*({"id": f"f{n}", **upper} for n in range(5)), post("a")]))
     deaths = []
@@ -232,15 +213,12 @@ def test_formatters_before_a_deadly_step_do_not_keep_it_out_of_quarantine(engine
     def kill(invocation):
         if invocation.app == "formatter":
             return perform_action(invocation)
-        deaths.append("child" if is_suspect(lease) else "worker")
+        deaths.append(lease.lane)
         raise gevent.GreenletExit
 
-    def is_suspect(lease):
-        return lease.rescues >= quarantine.SUSPECT_AFTER_RESCUES
-
     engine.answer_with(kill)
-    while "child" not in deaths:
+    while "heavy" not in deaths:
         [lease] = engine.lease()
-        gevent.spawn(execute, lease, lambda run: is_suspect(run.lease) and run.progressed).join()
+        gevent.spawn(execute, lease, lambda: False).join()
         engine.lapse_leases()
-    assert deaths.count("worker") <= 3
+    assert deaths.count("fast") <= 3

@@ -114,7 +114,7 @@ def test_few_runs_of_a_large_import_ask(engine, app, monkeypatch):
     now = engine.clock.time()
     monkeypatch.setattr(engine.clock, "time", lambda: now)
     for lease in leases:
-        execute(lease, lambda _: False)
+        execute(lease, lambda: False)
     assert (len(app.calls), len(asked)) == (200, 10)
 
 

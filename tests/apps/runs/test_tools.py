@@ -169,7 +169,7 @@ def outputs_of(engine, zap, run_ids):
 @pytest.fixture
 def work_together(engine, monkeypatch):
     """The queued runs reach their first steps at the same moment, in order."""
-    monkeypatch.setattr("zapcore.runtime.timeslice.SECONDS", 3600)
+    monkeypatch.setattr("apps.runs.worker.journal._UNSAVED_SECONDS", 3600)
 
     def work(meanwhile=lambda: None):
         drive, gates = Execution.drive, []
@@ -183,7 +183,7 @@ def work_together(engine, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(Execution, "drive", drive_later)
             for lease in engine.lease():
-                jobs.append(gevent.spawn(execute, lease, lambda _: False))
+                jobs.append(gevent.spawn(execute, lease, lambda: False))
                 eventually(lambda: len(gates) == len(jobs), interval=0.001)
         meanwhile()
         for gate in gates:

@@ -43,6 +43,11 @@ runs = Counter(
     status=("completed", "filtered", "failed"),
 )
 rescues = Counter("zapcore_runs_rescued_total", "Runs queued again because their lease lapsed.")
+handovers = Counter(
+    "zapcore_handovers_total",
+    "Work that began in the fast lane, and was broken off for the heavy one.",
+    work=("run", "poll"),
+)
 limiter_deferrals = Counter(
     "zapcore_limiter_deferrals_total", "Calls put off because their token was too far away."
 )
@@ -69,6 +74,7 @@ COUNTERS = (
     steps,
     runs,
     rescues,
+    handovers,
     limiter_deferrals,
     breaker_trips,
     breaker_stops,

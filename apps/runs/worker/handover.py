@@ -1,0 +1,97 @@
+"""A run's way from the fast lane to the heavy one.
+
+A step that is broken off after a call takes its transcript along. The fast lane only seals the
+replies, unread and a piece at a time. The heavy lane starts the step again and plays them back.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from uuid import UUID
+
+from cachetools import TTLCache
+from msgspec import Struct, msgpack, structs
+
+from apps.connections.outbound.transcript import RecordedReply, Transcript
+from apps.connections.vault.sealing import seal_for, unseal_row
+from apps.runs import sql
+from apps.runs.models import TranscriptPiece
+from apps.runs.worker.leases import Lease, LeaseLost, outlast_outage
+from zapcore.ids import new_id
+from zapcore.lanes import LARGE_BYTES
+from zapcore.runtime import metrics
+
+# After this many, a version's runs skip the fast lane for a minute: each try there costs others.
+_HANDOVERS_TO_SKIP = 3
+_handovers: TTLCache[int, int] = TTLCache(maxsize=1000, ttl=60)
+
+
+class _Entry(Struct):
+    number: int
+    recorded: RecordedReply  # less its body
+    pieces: list[UUID]
+
+
+def list_costly_versions() -> list[int]:
+    return [version_id for version_id, count in _handovers.items() if count >= _HANDOVERS_TO_SKIP]
+
+
+def mark_heavy(lease: Lease) -> None:
+    """For the rest of the run. Raises LeaseLost."""
+    if lease.is_heavy:
+        return
+    _handovers[lease.version_id] = _handovers.get(lease.version_id, 0) + 1
+    metrics.handovers.pending["run",] += 1
+    if not outlast_outage(partial(sql.handover["mark_heavy"].run, id=lease.id, token=lease.token)):
+        raise LeaseLost
+    lease.is_heavy = True
+
+
+def store_transcript(lease: Lease, step_name: str, transcript: Transcript) -> None:
+    def store(content: bytes, *, is_index: bool = False) -> UUID:
+        piece = TranscriptPiece(id=new_id(), account_id=lease.account_id)
+        outlast_outage(
+            lambda: sql.handover["store_piece"].run(
+                id=piece.id,
+                account_id=lease.account_id,
+                run_id=lease.id,
+                step_name=step_name,
+                is_index=is_index,
+                sealed=seal_for(piece, content),
+            )
+        )
+        return piece.id
+
+    entries = []
+    for number, recorded in transcript.recorded.items():
+        bare = structs.replace(recorded, reply=replace(recorded.reply, body=b""))
+        entries.append(_Entry(number, bare, [store(each) for each in _cut(recorded.reply.body)]))
+    store(msgpack.encode(entries), is_index=True)
+
+
+def _cut(body: bytes) -> Iterable[bytes]:
+    return (body[start : start + LARGE_BYTES] for start in range(0, len(body), LARGE_BYTES))
+
+
+def find_transcripts(lease: Lease) -> dict[str, UUID]:
+    """The index of each, by the name of its step."""
+    return dict(sql.handover["find_transcripts"].run(run_id=lease.id)) if lease.is_heavy else {}
+
+
+def read_transcript(lease: Lease, index_id: UUID) -> dict[int, RecordedReply]:
+    def read(piece_id: UUID) -> bytes:
+        if not (rows := sql.handover["read_piece"].run(id=piece_id)):
+            raise LeaseLost
+        piece = TranscriptPiece(id=piece_id, account_id=lease.account_id, sealed=rows[0][0])
+        return unseal_row(piece)
+
+    entries = msgpack.decode(read(index_id), type=list[_Entry])
+    for entry in entries:
+        entry.recorded.reply.body = b"".join(map(read, entry.pieces))
+    return {entry.number: entry.recorded for entry in entries}
+
+
+def drop_transcript(lease: Lease, step_name: str) -> None:
+    outlast_outage(
+        partial(sql.handover["drop_transcript"].run, run_id=lease.id, step_name=step_name)
+    )
