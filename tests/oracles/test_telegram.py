@@ -14,7 +14,7 @@ from zapcore.mappings import compile_template
 
 pytestmark = pytest.mark.slow
 
-SDK = "aiogram==3.31.0"
+SDK = "aiogram==3.34.0"
 
 
 def queue_requests():
