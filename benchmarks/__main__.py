@@ -6,7 +6,6 @@ import os
 import pkgutil
 import shlex
 import sys
-import time
 from collections import defaultdict
 from functools import partial
 from importlib import import_module
@@ -16,7 +15,7 @@ from benchmarks import workloads
 from benchmarks.peers import n8n
 from benchmarks.peers.dbos import Dbos, install_dbos
 from benchmarks.product import Zapcore
-from benchmarks.report import format_table
+from benchmarks.report import format_table, medians
 from benchmarks.scratch import leave_network, scratch_folder
 from tests.support.waiting import free_port
 from zapcore.launcher.conda import cache_folder
@@ -26,7 +25,6 @@ WORKLOADS = {
     module.name: import_module(f"{workloads.__name__}.{module.name}")
     for module in pkgutil.iter_modules(workloads.__path__)
 }
-SETTLE_SECONDS = 3
 
 
 def main():
@@ -40,17 +38,21 @@ def main():
         leave_network()  # so that n8n can call nothing outside
         options.mock_port = n8n.MOCK_PORT
 
-    results = defaultdict(dict)
+    results = defaultdict(lambda: defaultdict(list))
     chosen = {name: WORKLOADS[name] for name in options.workloads}
     own_stack = {name: module for name, module in chosen.items() if hasattr(module, "ENV")}
-    if shared := {name: module for name, module in chosen.items() if name not in own_stack}:
-        sit(Zapcore, shared, options, results)
-    for name, module in own_stack.items():
-        sit(partial(Zapcore, env=module.ENV), {name: module}, options, results)
+    shared = {name: module for name, module in chosen.items() if name not in own_stack}
     comparable = {name: module for name, module in chosen.items() if hasattr(module, "PEERS")}
-    for peer in options.peer:
-        sit(PEERS[peer], comparable, options, results)
-    for name, by_engine in results.items():
+    sittings = [(None, shared)] if shared else []
+    sittings += [(module.ENV, {name: module}) for name, module in own_stack.items()]
+    for _ in range(options.turns):
+        for env, modules in sittings:
+            for checkout in (None, *options.checkout):
+                sit(partial(Zapcore, env=env, checkout=checkout), modules, options, results)
+        for peer in options.peer:
+            sit(PEERS[peer], comparable, options, results)
+    for name, turns in results.items():
+        by_engine = {engine: medians(reports) for engine, reports in turns.items()}
         title = WORKLOADS[name].__doc__ if name in WORKLOADS else "Without PostgreSQL and Redis."
         print(f"\n{name}: {title.splitlines()[0]}\n\n{format_table(by_engine)}")
 
@@ -60,10 +62,11 @@ def sit(make_engine, modules, options, results):
         engine = make_engine(folder, options)
         try:
             engine.start()
-            time.sleep(SETTLE_SECONDS)
-            results["idle memory"].setdefault(engine.name, engine.memory())
+            if engine.name not in results["idle memory"]:
+                engine.settle()
+                results["idle memory"][engine.name].append(engine.memory())
             for name, module in modules.items():
-                figures = results[name][engine.name] = module.measure(engine, options.n)
+                results[name][engine.name].append(figures := module.measure(engine, options.n))
                 print(engine.name, name, json.dumps(figures), file=sys.stderr)
         finally:
             engine.stop()
@@ -85,7 +88,9 @@ def parse_arguments():
     add = parser.add_argument
     add("workloads", nargs="+", type=str.lower, choices=WORKLOADS, metavar="WORKLOAD")
     add("-n", type=int, help="events in each workload, instead of its usual number")
-    add("--only", action="append", help="in `features`, the cases with this in their name")
+    add("--only", action="append", help="where a workload has cases, those with this in their name")
+    add("--checkout", type=path, action="append", default=[], help="another one, with its .venv")
+    add("--turns", type=int, default=1, help="measure each engine so often, and give medians")
     add("--up", type=shlex.split, default=[], help="options for `up`, as in --up=--workers=2")
     add("--peer", action="append", default=[], choices=PEERS)
     add("--dbos-venv", type=path, default=cache_folder() / "dbos", help="made if need be")

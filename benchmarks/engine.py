@@ -3,15 +3,18 @@
 import json
 import subprocess
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 FAULTS = ("missing", "duplicates", "wrong_mappings", "non_2xx", "send_errors", "timed_out")
 LOAD_SCRIPT = Path(__file__).with_name("load.py")
+SETTLE_SECONDS = 3
 SERVERS = ("postgres", "redis-server")
 
 
@@ -26,6 +29,13 @@ def median_of(reports):
     slowest, median, fastest = sorted(reports, key=lambda report: report["runs_per_s"])
     faults = {name: sum(report[name] for report in reports) for name in FAULTS}
     return median | faults | {"slowest": slowest["runs_per_s"], "fastest": fastest["runs_per_s"]}
+
+
+def _megabytes(field, process):
+    try:
+        return getattr(process.memory_full_info(), field) / 1e6
+    except psutil.AccessDenied:  # a server of another user, or a confined child
+        return process.memory_info().rss / 1e6
 
 
 class Engine(ABC):
@@ -45,6 +55,10 @@ class Engine(ABC):
     @abstractmethod
     def stop(self): ...
 
+    def settle(self):
+        """Wait until it is idle."""
+        time.sleep(SETTLE_SECONDS)
+
     @abstractmethod
     def crash(self):
         """kill -9 everything but PostgreSQL and Redis, and start it again."""
@@ -55,12 +69,16 @@ class Engine(ABC):
 
     def load(self, script=LOAD_SCRIPT, /, **arguments):
         """Run load.py, with `delay_ms=500` for `--delay-ms 500`, and return its report."""
+        command = self.load_command(script, **arguments)
+        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+    def load_command(self, script=LOAD_SCRIPT, /, **arguments):
         arguments = {"hook": self.hook, "port": self.options.mock_port} | arguments
         command = [sys.executable, "-P", script]
         for name, value in arguments.items():
             command.append("-n" if name == "n" else "--" + name.replace("_", "-"))
             command += value if isinstance(value, list) else [str(value)]
-        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+        return command
 
     def throughput(self, n, **arguments):
         """The median of three runs after a warm-up, with that run's CPU seconds by process."""
@@ -79,10 +97,18 @@ class Engine(ABC):
         return self._sum_by_role(lambda process: sum(process.cpu_times()[:4]))
 
     def memory(self):
-        """Resident megabytes, without PostgreSQL and Redis."""
-        sizes = self._sum_by_role(lambda process: process.memory_info().rss / 1e6)
-        own = {f"mb {role}": round(size) for role, size in sizes.items() if role not in SERVERS}
-        return {"mb in all": sum(own.values()), **own}
+        """Megabytes, without PostgreSQL and Redis.
+
+        A page that forks share is resident in each, and its proportional size is split among them.
+        """
+        figures = {}
+        for label, field in (("mb", "rss"), ("proportional mb", "pss")):
+            sizes = self._sum_by_role(partial(_megabytes, field))
+            own = {
+                f"{label} {role}": round(mb) for role, mb in sizes.items() if role not in SERVERS
+            }
+            figures |= {f"{label} in all": sum(own.values()), **own}
+        return figures
 
     def _sum_by_role(self, measure):
         totals, roles = Counter(), self.roles()

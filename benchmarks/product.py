@@ -31,9 +31,12 @@ class Zapcore(Engine):
 
     name = "zapcore"
 
-    def __init__(self, folder, options, env=None):
+    def __init__(self, folder, options, env=None, checkout=None):
         super().__init__(folder, options)
         self.stack = Stack(folder, env=env)
+        if checkout:
+            self.name = str(checkout)
+            self.stack.command = [checkout / ".venv/bin/python", checkout / "manage.py"]
 
     def start(self):
         self.stack.start(*self.options.up)
@@ -41,6 +44,12 @@ class Zapcore(Engine):
         zap = {"steps": benchmark_steps(self.mock_url)}
         self.hook = self.client.start_zap(zap)["hook_url"]
         self.quiet_hook = self.stack.account().start_zap(zap)["hook_url"]
+
+    def settle(self):
+        """The heavy processes that set-up called for run at a lower priority, and end when idle."""
+        super().settle()
+        [web] = self.stack.children("web")
+        eventually(lambda: {each.nice() for each in web.children()} == {web.nice()}, timeout=120)
 
     def stop(self):
         self.stack.discard()

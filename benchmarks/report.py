@@ -1,6 +1,23 @@
 """Figures as a Markdown table, with a column for each engine."""
 
-COMPARED = ("runs_per_s", "_ms", "mb in all")
+from statistics import median_low
+
+
+def medians(reports):
+    """Of each figure. One that only some turns report is a fault, which a median must not hide."""
+    names = dict.fromkeys(name for report in reports for name in report)
+    return {name: _median([each[name] for each in reports if name in each]) for name in names}
+
+
+def _median(values):
+    if all(isinstance(value, tuple) for value in values):
+        return " / ".join(str(_median(column)) for column in zip(*values, strict=True))
+    others = [value for value in values if not _is_number(value)]
+    return max(others, key=lambda value: isinstance(value, str)) if others else median_low(values)
+
+
+def _is_number(value):
+    return isinstance(value, int | float)
 
 
 def format_table(by_engine):
@@ -10,7 +27,7 @@ def format_table(by_engine):
     rows = [["", *by_engine, *(f"zapcore / {peer}" for peer in peers)]]
     for name in names:
         values = [str(figures.get(name, "")) for figures in by_engine.values()]
-        ratios = [_ratio(name, ours.get(name), by_engine[peer].get(name)) for peer in peers]
+        ratios = [_ratio(ours.get(name), by_engine[peer].get(name)) for peer in peers]
         rows.append([name, *values, *ratios])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
@@ -19,5 +36,5 @@ def format_table(by_engine):
     )
 
 
-def _ratio(name, ours, theirs):
-    return f"{ours / theirs:.2f}" if name.endswith(COMPARED) and ours and theirs else ""
+def _ratio(ours, theirs):
+    return f"{ours / theirs:.2f}" if _is_number(ours) and _is_number(theirs) and theirs else ""

@@ -8,7 +8,8 @@ from uuid import uuid4
 
 import aiohttp
 
-from benchmarks.features.lab import case, step
+from benchmarks.features.lab import case
+from benchmarks.stand_in import step
 
 SECRET = "benchmark-secret"
 XML = {"Content-Type": "application/xml"}

@@ -1,22 +1,14 @@
 """What a case works with: a stack, a stand-in for every outside API, and a stopwatch."""
 
-import asyncio
-import json
-import threading
 import time
 from collections import Counter
 from contextlib import contextmanager
 
-import aiohttp
 import psycopg
-import uvloop
-from aiohttp import web
 
-from tests.support.waiting import eventually, free_port
+from benchmarks.stand_in import StandIn
+from tests.support.waiting import eventually
 
-PORT = free_port()  # chosen before the stack starts, as its settings name it
-URL = f"http://127.0.0.1:{PORT}"
-SENDERS = 32
 IDLE_SECONDS = 3
 CASES = {}
 
@@ -31,42 +23,13 @@ def case(name, unit, small):
     return register
 
 
-def step(step_id, app, action, **input):
-    return {"id": step_id, "app": app, "action": action, "input": input}
-
-
-class Lab:
-    def __init__(self, engine, database, loop):
-        self.engine, self.client = engine, engine.client
-        self.received = []  # the JSON of each call to /sink
-        self.routes = {"/sink": lambda _, body: self.received.append(json.loads(body))}
-        self._database, self._loop = database, loop
+class Lab(StandIn):
+    def __init__(self, engine, database):
+        super().__init__(engine)
+        self._database = database
         before = engine.cpu_seconds()
         time.sleep(IDLE_SECONDS)
         self._idle_cpu = engine.cpu_seconds() - before
-
-    def sink(self, value, step_id="sink"):
-        """A step that adds to `received`."""
-        return step(step_id, "http", "request", url=f"{URL}/sink", json=value)
-
-    def zap(self, *steps, client=None, **more):
-        return (client or self.client).start_zap({"steps": list(steps), **more})
-
-    def send(self, url, requests):
-        """POST each, a dict of aiohttp's options, and return the bodies of the replies."""
-
-        async def send_all():
-            connector = aiohttp.TCPConnector(limit=SENDERS)
-            async with aiohttp.ClientSession(connector=connector) as session:
-                return await asyncio.gather(*(send_one(session, each) for each in requests))
-
-        async def send_one(session, options):
-            async with session.post(**{"url": url} | options) as reply:
-                body = await reply.read()
-            assert reply.ok, (reply.status, body)
-            return body
-
-        return self.wait_for(send_all())
 
     def fire(self, zap, *triggers):
         """Time a run for each trigger. They go in one request, so that hooks cost little."""
@@ -95,30 +58,9 @@ class Lab:
         cursor = self._database.execute(statement, parameters)
         return cursor.fetchall() if cursor.description is not None else []
 
-    def wait_for(self, coroutine):
-        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
-
-    async def answer(self, request):
-        answer = self.routes[request.path](request, await request.content.read())
-        answer = await answer if asyncio.iscoroutine(answer) else answer
-        return answer if isinstance(answer, web.Response) else web.json_response(answer or {})
-
 
 @contextmanager
 def open_lab(engine):
-    async def serve():
-        runner = web.ServerRunner(web.Server(lab.answer, access_log=None), shutdown_timeout=1)
-        await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", PORT, backlog=4096).start()
-        return runner
-
-    loop = uvloop.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    with psycopg.connect(engine.stack.home.embedded_database_url(), autocommit=True) as database:
-        lab = Lab(engine, database, loop)
-        runner = lab.wait_for(serve())
-        try:
-            yield lab
-        finally:
-            lab.wait_for(runner.cleanup())
-            loop.call_soon_threadsafe(loop.stop)
+    url = engine.stack.home.embedded_database_url()
+    with psycopg.connect(url, autocommit=True) as database, Lab(engine, database).serving() as lab:
+        yield lab

@@ -1,6 +1,7 @@
 """Mappings and each family of functions, over a payload of many rows."""
 
-from benchmarks.features.lab import case, step
+from benchmarks.features.lab import case
+from benchmarks.stand_in import step
 
 RUNS = 5
 

@@ -7,7 +7,8 @@ from uuid import uuid4
 
 from aiohttp import web
 
-from benchmarks.features.lab import URL, case, step
+from benchmarks.features.lab import case
+from benchmarks.stand_in import URL, step
 from tests.support.outside_servers import running_mailpit
 from tests.support.waiting import eventually
 

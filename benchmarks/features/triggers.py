@@ -6,7 +6,8 @@ from uuid import uuid4
 
 from aiohttp import web
 
-from benchmarks.features.lab import URL, case
+from benchmarks.features.lab import case
+from benchmarks.stand_in import URL
 from tests.support.waiting import eventually
 
 COPY_SCHEDULE = Path(__file__).with_name("copy_schedule.sql").read_text()

@@ -3,7 +3,8 @@
 import sys
 
 from benchmarks.features import hooks, mappings, steps, triggers  # noqa: F401 (they add the cases)
-from benchmarks.features.lab import CASES, URL, open_lab
+from benchmarks.features.lab import CASES, open_lab
+from benchmarks.stand_in import URL
 
 ENV = {
     "ZAPCORE_APP_GOOGLE_SHEETS_CLIENT_ID": "benchmark",

@@ -1,0 +1,1 @@
+"""Legal inputs at the stated limits, sent through the public API and commands alone."""

@@ -1,0 +1,9 @@
+"""Milliseconds from hook to last call for one account's large runs, with nothing else going on."""
+
+from benchmarks.heavy import hooks, site, steps  # noqa: F401 (they add the cases)
+from benchmarks.heavy.lab import ENV, LARGE_RUNS, run_cases  # noqa: F401
+
+
+def measure(engine, n):
+    results = run_cases(engine, sorted(LARGE_RUNS))
+    return {name: got["own_ms"] if isinstance(got, dict) else got for name, got in results}
