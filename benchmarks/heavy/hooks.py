@@ -50,8 +50,8 @@ BODIES = {
     ),
     "10 KB of gzip that inflates to 10 MB": lambda: (
         gzipped(b'{"a":[%s0]}' % (b"0," * 5_000_000)),
-        "trigger.a | length",
-        5_000_001,
+        "trigger.a[4999999]",
+        0,
     ),
     "4 MB of JSON, 100 deep": lambda: (
         as_json({"a": [nested(98)] * 20_000}),

@@ -74,6 +74,7 @@ class Lab(StandIn):
         self.stack, self._quiet_rate = engine.stack, quiet_rate
         made = json.loads(self.command("create_account", "heavy", "--email=heavy@example.com"))
         self.client = Client(self.stack.url, made["account_id"], made["token"])
+        self._link = re.search(r"http\S+", self.command("sign_in_link", "--account=heavy"))[0]
 
     @contextmanager
     def timing(self):
@@ -114,13 +115,12 @@ class Lab(StandIn):
 
     @cached_property
     def browser(self):
-        link = re.search(r"http\S+", self.command("sign_in_link", "--account=heavy"))[0]
         browser = requests.Session()
         browser.trust_env = False
-        browser.get(link).raise_for_status()
+        browser.get(self._link).raise_for_status()
         form = {"password": _PASSWORD, "again": _PASSWORD}
         form["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
-        assert browser.post(link, form, allow_redirects=False).status_code == 302
+        assert browser.post(self._link, form, allow_redirects=False).status_code == 302
         return browser
 
     def serve(self, body, content_type="application/json", **headers):

@@ -104,7 +104,7 @@ def large_reply(lab):
 def gzipped_reply(lab):
     body = gzip.compress(b"[%s{}]" % (b'{"a":1},' * 2_500_000))
     read = lab.serve(body, **{"Content-Encoding": "gzip"})
-    lab.run({}, [read], "{{steps.read.body | length}}", 2_500_001)
+    lab.run({}, [read], "{{steps.read.body[2499999].a}}", 1)
 
 
 @case("call: 16 replies of 20 MB at once", large_run=True)

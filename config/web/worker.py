@@ -7,6 +7,29 @@ import gevent
 from gunicorn.workers.ggevent import GeventWorker
 
 
+class JoiningSocket:
+    """Sends a reply's head with the start of its body, in one packet."""
+
+    def __init__(self, client: socket.socket) -> None:
+        self._client = client
+        self._head: bytes | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._client, name)
+
+    def sendall(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+        else:
+            data, self._head = self._head + data, b""
+            self._client.sendall(data)
+
+    def flush(self) -> None:
+        """Send a head that no body has followed."""
+        if self._head:
+            self.sendall(b"")
+
+
 class Worker(GeventWorker):  # type: ignore[misc]
     order: socket.socket | None  # of a heavy worker: where its requests come from
 
@@ -34,6 +57,15 @@ class Worker(GeventWorker):  # type: ignore[misc]
             super().handle(*connection)
         finally:
             self._waits.pop(gevent.getcurrent(), None)
+
+    def handle_request(
+        self, listener: object, request: object, client: socket.socket, address: object
+    ) -> None:
+        joining = JoiningSocket(client)
+        try:
+            super().handle_request(listener, request, joining, address)
+        finally:
+            joining.flush()
 
     def timeout_ctx(self) -> gevent.Timeout:
         """gunicorn wraps this around each wait for a request."""
