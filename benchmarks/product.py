@@ -6,10 +6,10 @@ import signal
 import psutil
 
 from benchmarks.engine import SERVERS, Engine
-from tests.support.stack import Stack
+from tests.support.stack import Stack, heavy_lanes_of
 from tests.support.waiting import eventually
 
-OWN_ROLES = ("web", "worker")
+OWN_ROLES = ("web", "worker", "beat")  # another checkout may run beat apart
 
 
 def benchmark_steps(mock_url):
@@ -48,8 +48,13 @@ class Zapcore(Engine):
     def settle(self):
         """The heavy processes that set-up called for run at a lower priority, and end when idle."""
         super().settle()
-        [web] = self.stack.children("web")
-        eventually(lambda: {each.nice() for each in web.children()} == {web.nice()}, timeout=120)
+
+        def forks():
+            parents = [process for role, process in self.roles() if role in ("web", "heavy")]
+            return [each for parent in parents for each in parent.children() if each.nice() > own]
+
+        own = os.nice(0)
+        eventually(lambda: not forks(), timeout=180)
 
     def stop(self):
         self.stack.discard()
@@ -62,8 +67,5 @@ class Zapcore(Engine):
 
     def roles(self):
         children = [(r, p) for r in (*OWN_ROLES, *SERVERS) for p in self.stack.children(r)]
-        return [
-            ("up", psutil.Process(self.stack.process.pid)),
-            *children,
-            ("heavy", self.stack.heavy_lane()),
-        ]
+        heavy = [("heavy", each) for each in heavy_lanes_of(*self.stack.children("worker"))]
+        return [("up", psutil.Process(self.stack.process.pid)), *children, *heavy]
