@@ -109,14 +109,14 @@ class Road:
 
     def send(self, call: Call) -> Reply:
         self._transcript.calls += 1
-        reply = self._make(call, partial(HttpAttempt, call, self._transcript))
+        reply = self._send(call, partial(HttpAttempt, call, self._transcript))
         self._acted |= call.request.method not in SAFE_METHODS
         return reply
 
     def converse[T](self, call: SessionCall[T]) -> T:
         require_heavy_lane()  # a session parses as it goes, and cannot be played back
         self._transcript.calls += 1
-        result: T = self._make(call, partial(SessionAttempt, call))
+        result: T = self._send(call, partial(SessionAttempt, call))
         self._acted |= call.session.effect == "writes"
         return result
 
@@ -147,37 +147,35 @@ class Road:
             setback = replace(setback, uncertain=True)
         return self.redacted(setback)
 
-    def _make[T](self, call: _AnyCall, prepare: _Prepare[T]) -> T:
+    def _send[T](self, call: _AnyCall, prepare: _Prepare[T]) -> T:
         try:
-            result = self._send(call, prepare)
+            renewed = False
+            for sends in range(MAX_SENDS):
+                attempt, setback = self._try(call, prepare, urgent=self._begun or sends > 0)
+                if setback is None:
+                    self._begun = True
+                    return attempt.result
+                if isinstance(setback, Refresh | Reconnect):
+                    stale = self._credentials
+                    if not (stale and attempt.is_signed and self._saved):
+                        raise Interrupted(Fail(setback.message))
+                    if isinstance(setback, Refresh) and not renewed:
+                        self._use(renew_credentials(stale, reason=setback.message))
+                        renewed = True
+                    else:
+                        self._use(reject_credentials(stale, reason=setback.message))
+                    remedy = (
+                        "refreshed the token" if stale.renewable else "took the new credentials"
+                    )
+                    self._notes.append(f"{attempt.label}: {remedy} and sent the request again.")
+                elif isinstance(setback, Throttled) and self._begun:
+                    self._notes.append(f"{attempt.label}: waited for the rate limit.")
+                else:
+                    raise Interrupted(setback)
+            assert setback is not None
+            raise Interrupted(setback if isinstance(setback, Throttled) else Retry(setback.message))
         except Interrupted as interruption:
             raise Interrupted(self._for_operation(interruption.setback)) from None
-        self._begun = True
-        return result
-
-    def _send[T](self, call: _AnyCall, prepare: _Prepare[T]) -> T:
-        renewed = False
-        for sends in range(MAX_SENDS):
-            attempt, setback = self._try(call, prepare, urgent=self._begun or sends > 0)
-            if setback is None:
-                return attempt.result
-            if isinstance(setback, Refresh | Reconnect):
-                stale = self._credentials
-                if not (stale and attempt.is_signed and self._saved):
-                    raise Interrupted(Fail(setback.message))
-                if isinstance(setback, Refresh) and not renewed:
-                    self._use(renew_credentials(stale, reason=setback.message))
-                    renewed = True
-                else:
-                    self._use(reject_credentials(stale, reason=setback.message))
-                remedy = "refreshed the token" if stale.renewable else "took the new credentials"
-                self._notes.append(f"{attempt.label}: {remedy} and sent the request again.")
-            elif isinstance(setback, Throttled) and self._begun:
-                self._notes.append(f"{attempt.label}: waited for the rate limit.")
-            else:
-                raise Interrupted(setback)
-        assert setback is not None
-        raise Interrupted(setback if isinstance(setback, Throttled) else Retry(setback.message))
 
     def _use(self, credentials: Credentials) -> None:
         self._credentials, self._access = credentials, credentials.access
@@ -272,7 +270,8 @@ class Road:
     def _transmit(
         self, call: _AnyCall, attempt: Attempt[Any], wait: TokenWait | None = None
     ) -> AnswerKind:
-        circuits.note_start(self._account_id, attempt.address)
+        if breaker.troubled:
+            circuits.note_start(self._account_id, attempt.address)
         try:
             kind = attempt.transmit(partial(self._before_sending, wait))
         except CallFailed as error:
@@ -280,11 +279,13 @@ class Road:
                 self._note_received(call)
             circuits.note_failure(self._account_id, attempt.address)
             raise
-        circuits.note_answer(self._account_id, attempt.address, kind)
+        if breaker.troubled or kind is not AnswerKind.DONE:
+            circuits.note_answer(self._account_id, attempt.address, kind)
         return kind
 
     def _note_received(self, call: _AnyCall) -> None:
-        self._repeatable_for = min(self._repeatable_for, call.repeatable_for)
+        if call.repeatable_for < self._repeatable_for:
+            self._repeatable_for = call.repeatable_for
 
     def _before_sending(self, wait: TokenWait | None) -> None:
         if wait:

@@ -21,8 +21,7 @@ def heed_breaker(account_id: int, address: Address, call_id: str = "") -> None:
 
 
 def note_start(account_id: int, address: Address) -> None:
-    if breaker.troubled:
-        breaker.admit((account_id, address.origin), address, time.time())
+    breaker.admit((account_id, address.origin), address, time.time())
 
 
 def note_answer(account_id: int, address: Address, kind: AnswerKind) -> None:
