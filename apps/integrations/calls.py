@@ -55,7 +55,7 @@ class SessionCall[T]:
     repeatable_for: float = FOR_EVER
 
 
-class Caller(Protocol):
+class AppCaller(Protocol):
     """Calls one app for one account, through one connection or none."""
 
     @property

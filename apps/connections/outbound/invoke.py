@@ -1,4 +1,4 @@
-"""The ways onto the outbound road: a step's action, or a Caller for any other operation."""
+"""The ways onto the outbound road: a step's action, or an AppCaller for any other operation."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from apps.connections.outbound.partner_versions import version_for
 from apps.connections.outbound.road import Road
 from apps.connections.outbound.transcript import Transcript
 from apps.integrations.access import access_for
-from apps.integrations.calls import Caller
+from apps.integrations.calls import AppCaller
 from apps.integrations.manifest import App
 from apps.integrations.partners.listings import require_approval
 from apps.integrations.partners.published import Published, Use
@@ -78,7 +78,7 @@ def perform_action(invocation: Invocation) -> Outcome:
         return road.conclude(Retry(NO_DATABASE, uncertain=True))
 
 
-def _perform(app: App, invocation: Invocation, caller: Caller) -> Any:
+def _perform(app: App, invocation: Invocation, caller: AppCaller) -> Any:
     if (lock := app.actions[invocation.action].lock) is None:
         return _perform_unlocked(app, invocation, caller)
     require_heavy_lane()  # what it read under the lock could be stale after a handover
@@ -87,7 +87,7 @@ def _perform(app: App, invocation: Invocation, caller: Caller) -> Any:
     return perform_locked(lock, scope, invocation.input, invocation.idempotency_key, act)
 
 
-def _perform_unlocked(app: App, invocation: Invocation, caller: Caller) -> Any:
+def _perform_unlocked(app: App, invocation: Invocation, caller: AppCaller) -> Any:
     return perform(
         app,
         invocation.action,
@@ -111,7 +111,7 @@ def _partner_version(invocation: Invocation) -> Published:
 
 def open_caller(
     *, account_id: int, app: str | App, connection_id: UUID | None, wait: bool = True
-) -> Caller:
+) -> AppCaller:
     """Raises Interrupted if the connection cannot be used.
 
     Its calls go ahead of waiting runs. Without `wait`, the first is Throttled if it finds no token.
@@ -120,7 +120,7 @@ def open_caller(
     return _road(account_id, manifest, connection_id, Mode.URGENT if wait else Mode.AT_ONCE)
 
 
-def caller_with(credentials: Credentials) -> Caller:
+def caller_with(credentials: Credentials) -> AppCaller:
     """For credentials that are being tested or revoked: a refusal changes no connection."""
     return Road(credentials.account_id, credentials.access, credentials, Mode.URGENT, saved=False)
 

@@ -48,7 +48,7 @@ type _Prepare[T] = Callable[[int, Access, Credentials | None], Attempt[T]]
 
 
 class Road:
-    """The Caller for one operation, which may make several calls. Only its first can be parked."""
+    """The AppCaller for one operation. Of its calls, only the first can be parked."""
 
     __slots__ = (
         "_access",

@@ -75,7 +75,7 @@ class Fixtures(Struct, forbid_unknown_fields=True):
 
 
 class Playback:
-    """A Caller that checks each request against the next canned call, and gives its reply."""
+    """A AppCaller that checks each request against the next canned call, and gives its reply."""
 
     def __init__(
         self, app: App, fixtures: Fixtures, calls: list[CannedCall], account_id: int

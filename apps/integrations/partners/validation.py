@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from apps.integrations.calls import Caller
+from apps.integrations.calls import AppCaller
 from apps.integrations.checks import functions_named, manifest_problems
 from apps.integrations.manifest import Action, App, Trigger
 from apps.integrations.partners.archive import FIXTURES, MANIFEST, Files, read_archive
@@ -50,7 +50,7 @@ def validate_archive(archive: bytes, *, account_id: int) -> Validated:
     return Validated(replace(app, fixture_ids=rehearsal.ids), fixtures)
 
 
-def check_live(validated: Validated, caller: Caller, input: dict[str, Any]) -> None:
+def check_live(validated: Validated, caller: AppCaller, input: dict[str, Any]) -> None:
     """Polls each trigger twice on the real service. `input` overrides that of its fixtures."""
     app, fixtures = validated
     cases = {case.poll: case for case in reversed(fixtures.cases) if case.poll}
@@ -62,7 +62,7 @@ def check_live(validated: Validated, caller: Caller, input: dict[str, Any]) -> N
     _refuse(problems)
 
 
-def _live_faults(app: App, event: str, input: dict[str, Any], caller: Caller) -> Iterator[str]:
+def _live_faults(app: App, event: str, input: dict[str, Any], caller: AppCaller) -> Iterator[str]:
     source = source_of(app, event, input)
     first, second = source.fetch(caller), source.fetch(caller)
     if first.items or not (source.poll.sync and source.poll.sync.first):  # that gives no items

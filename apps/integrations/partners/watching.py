@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from apps.integrations.calls import Call, Caller, Rejection
+from apps.integrations.calls import AppCaller, Call, Rejection
 from apps.integrations.models import AppLog
 from apps.integrations.partners.published import Published
 from apps.integrations.partners.scrubbing import describe_crash, quote
@@ -23,7 +23,7 @@ _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"
 
 
 class _Watched:
-    def __init__(self, caller: Caller) -> None:
+    def __init__(self, caller: AppCaller) -> None:
         self._caller = caller
         self.account_id, self.notes = caller.account_id, caller.notes
         self.connection = caller.connection
@@ -46,8 +46,8 @@ class _Watched:
 
 
 @contextmanager
-def watch(app: Published, operation: str, caller: Caller) -> Iterator[Caller]:
-    """Gives the Caller with which to perform the operation."""
+def watch(app: Published, operation: str, caller: AppCaller) -> Iterator[AppCaller]:
+    """Gives the AppCaller with which to perform the operation."""
     session, began = _Watched(caller), time.time()
     try:
         yield session
@@ -88,17 +88,17 @@ class WatchedSource(Source):
         super().__init__(app, event, input)
         self._version, self._operation = app, f"triggers.{event}"
 
-    def watching(self, caller: Caller) -> AbstractContextManager[Caller]:
+    def watching(self, caller: AppCaller) -> AbstractContextManager[AppCaller]:
         return watch(self._version, self._operation, caller)
 
     def fetch(
-        self, caller: Caller, page: Any = None, cursor: Any = None, etag: str | None = None
+        self, caller: AppCaller, page: Any = None, cursor: Any = None, etag: str | None = None
     ) -> Page:
         with self.watching(caller) as session:
             return super().fetch(session, page, cursor, etag)
 
     def events(
-        self, caller: Caller, items: Sequence[Any], files: FileStore | None = None
+        self, caller: AppCaller, items: Sequence[Any], files: FileStore | None = None
     ) -> list[Any]:
         if self.poll.detail is None and self.poll.output is None:
             return super().events(caller, items, files)

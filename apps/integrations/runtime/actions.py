@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any
 
-from apps.integrations.calls import Caller
+from apps.integrations.calls import AppCaller
 from apps.integrations.confined import run_code_step
 from apps.integrations.inputs import check_inputs, paging_of
 from apps.integrations.manifest import Action, App, Find, Request, Update
@@ -32,7 +32,7 @@ def perform(
     app: App,
     action_key: str,
     input: dict[str, Any],
-    caller: Caller,
+    caller: AppCaller,
     *,
     idempotency_key: str = "",
     files: FileStore | None = None,
@@ -47,7 +47,7 @@ def _perform(
     app: App,
     action_key: str,
     input: dict[str, Any],
-    caller: Caller,
+    caller: AppCaller,
     idempotency_key: str,
     files: FileStore | None,
     lineage: Sequence[str],

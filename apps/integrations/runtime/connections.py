@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from apps.integrations.access import basic_token, governing, kept_values, oauth_of
-from apps.integrations.calls import Caller
+from apps.integrations.calls import AppCaller
 from apps.integrations.manifest import App
 from apps.integrations.runtime.compiled import applies, template, text_of
 from apps.integrations.runtime.exchange import Exchange, operation
@@ -28,7 +28,7 @@ class Choice(NamedTuple):
 
 
 @operation
-def check_connection(app: App, caller: Caller) -> Checked:
+def check_connection(app: App, caller: AppCaller) -> Checked:
     """Makes the app's test call, if it has one."""
     app = governing(app, caller.connection)
     assert app.connection
@@ -42,7 +42,7 @@ def check_connection(app: App, caller: Caller) -> Checked:
 
 
 @operation
-def revoke(app: App, values: Mapping[str, Any], caller: Caller) -> None:
+def revoke(app: App, values: Mapping[str, Any], caller: AppCaller) -> None:
     """Withdraws an OAuth grant, if the app has a way to. `values` include the secrets."""
     oauth = oauth_of(app, values)
     if oauth is None or oauth.revoke is None:
@@ -54,7 +54,7 @@ def revoke(app: App, values: Mapping[str, Any], caller: Caller) -> None:
 
 
 @operation
-def load_choices(app: App, name: str, input: dict[str, Any], caller: Caller) -> list[Choice]:
+def load_choices(app: App, name: str, input: dict[str, Any], caller: AppCaller) -> list[Choice]:
     """The first CHOICES distinct values."""
     choices = app.choices[name]
     if missing := [need for need in choices.needs if input.get(need) in (None, "")]:

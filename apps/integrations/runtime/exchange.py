@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any, NamedTuple
 
 from apps.integrations import operator
-from apps.integrations.calls import Call, Caller, Draw, SessionCall
+from apps.integrations.calls import AppCaller, Call, Draw, SessionCall
 from apps.integrations.confined import run_confined
 from apps.integrations.library import function_of
 from apps.integrations.manifest import App, Paginate, Request
@@ -71,7 +71,7 @@ class _BuiltInContext(sdk.Context):
     """What only the catalogue's own code is offered."""
 
     files: FileStore
-    caller: Caller
+    caller: AppCaller
     draws: Callable[[Mapping[str, int]], tuple[Draw, ...]]
     idempotent: bool | str | None
 
@@ -95,7 +95,7 @@ class Exchange:
     __slots__ = ("app", "caller", "context", "files", "idempotent")
 
     def __init__(
-        self, app: App, caller: Caller, context: dict[str, Any], files: FileStore | None = None
+        self, app: App, caller: AppCaller, context: dict[str, Any], files: FileStore | None = None
     ) -> None:
         self.app = app
         self.caller = caller

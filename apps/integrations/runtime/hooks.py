@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from apps.integrations.access import kept_values
-from apps.integrations.calls import Caller
+from apps.integrations.calls import AppCaller
 from apps.integrations.manifest import App, Delivery, Hook
 from apps.integrations.runtime.compiled import applies, find, text_of
 from apps.integrations.runtime.exchange import Exchange, operation
@@ -30,7 +30,7 @@ def subscribe(
     app: App,
     event: str,
     input: dict[str, Any],
-    caller: Caller,
+    caller: AppCaller,
     *,
     url: str,
     secret: str,
@@ -55,7 +55,7 @@ def renew(
     app: App,
     event: str,
     input: dict[str, Any],
-    caller: Caller,
+    caller: AppCaller,
     values: dict[str, Any],
     *,
     now: float,
@@ -73,7 +73,7 @@ def renew(
 
 @operation
 def unsubscribe(
-    app: App, event: str, input: dict[str, Any], caller: Caller, values: dict[str, Any]
+    app: App, event: str, input: dict[str, Any], caller: AppCaller, values: dict[str, Any]
 ) -> None:
     """A subscription that is gone already counts as removed."""
     hook = _hook(app, event)
@@ -86,7 +86,7 @@ def unsubscribe(
 
 @operation
 def is_in_place(
-    app: App, event: str, input: dict[str, Any], caller: Caller, values: dict[str, Any]
+    app: App, event: str, input: dict[str, Any], caller: AppCaller, values: dict[str, Any]
 ) -> bool:
     """Whether the app still sends to this subscription, as far as it can be asked."""
     hook = _hook(app, event)
@@ -95,7 +95,9 @@ def is_in_place(
 
 
 @operation
-def clear_queue(app: App, event: str, input: dict[str, Any], caller: Caller, *, url: str) -> None:
+def clear_queue(
+    app: App, event: str, input: dict[str, Any], caller: AppCaller, *, url: str
+) -> None:
     hook = _hook(app, event)
     if hook.shared and hook.shared.clear:
         exchange = Exchange(app, caller, {"input": input})
@@ -104,7 +106,7 @@ def clear_queue(app: App, event: str, input: dict[str, Any], caller: Caller, *, 
 
 
 @operation
-def pull(app: App, event: str, input: dict[str, Any], caller: Caller, last: Any) -> list[Any]:
+def pull(app: App, event: str, input: dict[str, Any], caller: AppCaller, last: Any) -> list[Any]:
     """The next queued events. The app may forget `last` and all before it."""
     shared = _hook(app, event).shared
     assert shared and shared.pull

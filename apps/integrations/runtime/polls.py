@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 from django.utils.http import parse_http_date_safe
 
-from apps.integrations.calls import Caller
+from apps.integrations.calls import AppCaller
 from apps.integrations.inputs import paging_of
 from apps.integrations.manifest import App, Paginate, Poll, Request
 from apps.integrations.manifest.triggers import NEW_AT_TOP, Order
@@ -103,7 +103,7 @@ class Source:
 
     @operation
     def fetch(
-        self, caller: Caller, page: Any = None, cursor: Any = None, etag: str | None = None
+        self, caller: AppCaller, page: Any = None, cursor: Any = None, etag: str | None = None
     ) -> Page:
         poll = self.poll
         exchange = Exchange(self.app, caller, {"input": self.input})
@@ -125,7 +125,7 @@ class Source:
 
     @operation
     def events(
-        self, caller: Caller, items: Sequence[Any], files: FileStore | None = None
+        self, caller: AppCaller, items: Sequence[Any], files: FileStore | None = None
     ) -> list[Any]:
         """What fires for these new items, in their order."""
         poll = self.poll
@@ -254,7 +254,7 @@ class Source:
 
 
 @operation
-def fetch_bulk(sources: Sequence[Source], caller: Caller) -> list[Page]:
+def fetch_bulk(sources: Sequence[Source], caller: AppCaller) -> list[Page]:
     """A whole list for each source, in one request and its pages. All share a trigger."""
     bulk = sources[0].poll.bulk
     assert bulk

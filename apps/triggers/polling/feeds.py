@@ -11,7 +11,7 @@ import msgspec
 
 from apps.connections.outbound.invoke import open_caller
 from apps.connections.outbound.partner_versions import version_for
-from apps.integrations.calls import Caller
+from apps.integrations.calls import AppCaller
 from apps.integrations.manifest import App
 from apps.integrations.manifest.triggers import Order
 from apps.integrations.partners.published import Use
@@ -33,7 +33,7 @@ Answers = dict[bytes, Page | Interrupted]
 @dataclass(slots=True)
 class SourceFeed:
     source: Source
-    caller: Caller
+    caller: AppCaller
     cursor: Any = None
     etag: str | None = None  # of the top page
     shared: Answers | None = None  # what the other Zaps of its group have been told already
@@ -133,7 +133,7 @@ def open_feeds(states: Sequence[State], *, wait: bool) -> list[SourceFeed]:
     return feeds
 
 
-def _ask_in_bulk(feeds: list[SourceFeed], caller: Caller) -> Answers:
+def _ask_in_bulk(feeds: list[SourceFeed], caller: AppCaller) -> Answers:
     questions = [feed.question(None) for feed in feeds]
     sources = [feed.source for feed in feeds]
     first = sources[0]

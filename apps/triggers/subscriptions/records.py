@@ -7,7 +7,7 @@ import msgspec
 
 from apps.connections.outbound.invoke import open_caller
 from apps.connections.vault import sealing
-from apps.integrations.calls import Caller
+from apps.integrations.calls import AppCaller
 from apps.integrations.manifest.triggers import Hook
 from apps.integrations.registry import get_app
 from apps.triggers.models import SharedHook, Subscription
@@ -58,7 +58,7 @@ def item_key(source: str, key: str) -> str:
     return f"item:{source}:{key}"
 
 
-def caller_of(subscription: Subscription) -> Caller:
+def caller_of(subscription: Subscription) -> AppCaller:
     release_connection()
     return open_caller(
         account_id=subscription.account_id,

@@ -14,7 +14,7 @@ from django.db.models.functions import Now
 from django.utils.crypto import salted_hmac
 
 from apps.integrations.access import access_for
-from apps.integrations.calls import Caller
+from apps.integrations.calls import AppCaller
 from apps.integrations.manifest import App
 from apps.integrations.registry import get_app
 from apps.integrations.runtime import hooks as runtime
@@ -128,7 +128,7 @@ def _remove(hook: SharedHook, subscription: Subscription) -> None:
         runtime.unsubscribe(*_asking(subscription), values)
 
 
-def _asking(subscription: Subscription) -> tuple[App, str, dict[str, Any], Caller]:
+def _asking(subscription: Subscription) -> tuple[App, str, dict[str, Any], AppCaller]:
     input = open_record(subscription).input
     return get_app(subscription.app), subscription.event, input, caller_of(subscription)
 
