@@ -24,7 +24,7 @@ from apps.runs.guards.chain_store import forget_chains
 from apps.runs.models import Archive, ArchivedRun, FinishedRun, Run, Tally, Usage
 from apps.runs.recovery.control import cancel_runs_of
 from apps.runs.retention import cold
-from apps.runs.retention.purging import Progress, Scope, clear_cold, purge_runs, remove_runs
+from apps.runs.retention.purging import Progress, PurgeScope, clear_cold, purge_runs, remove_runs
 from apps.triggers.activation import stop_trigger
 from apps.triggers.hooks.samples import delete_samples
 from apps.triggers.models import Subscription
@@ -40,10 +40,10 @@ _COUNTS = (Usage, Tally)
 _IN_REDIS = (forget_pace, forget_chains, forget_outages, fairqueue.forget_account)
 
 
-def purge_history(*, actor: Actor, scope: Scope, progress: Progress | None = None) -> int:
+def purge_history(*, actor: Actor, scope: PurgeScope, progress: Progress | None = None) -> int:
     """Finished runs. With no filter on them, also the samples and notifications of their Zaps."""
     actor.require(Role.OWNER)
-    if scope == Scope(zap_id=scope.zap_id):
+    if scope == PurgeScope(zap_id=scope.zap_id):
         notices = Notification.objects.filter(account=actor.account_id)
         delete_in_pages(notices.filter(zap_id=scope.zap_id) if scope.zap_id else notices)
         for zap in _zaps(actor, scope.zap_id):
@@ -54,7 +54,7 @@ def purge_history(*, actor: Actor, scope: Scope, progress: Progress | None = Non
 def check_erasing(*, actor: Actor, zap_id: UUID | None, cancel: bool, heir_id: int | None) -> None:
     """Refuse now what erasing the Zap, or with none the account, would refuse."""
     actor.require(Role.OWNER)
-    if not cancel and (count := Scope(zap_id=zap_id).count_unfinished(actor.account_id)):
+    if not cancel and (count := PurgeScope(zap_id=zap_id).count_unfinished(actor.account_id)):
         raise Conflict(
             f"It has unfinished runs ({count:,}). Let them end, or cancel them with "
             "--cancel-unfinished."
@@ -78,7 +78,7 @@ def erase_zap(
     if (zap := _zaps(actor, zap_id).first()) is None:
         raise NotFound("There is no such Zap.")
     _end(actor, zap)
-    removed = purge_history(actor=actor, scope=Scope(zap_id=zap_id), progress=progress)
+    removed = purge_history(actor=actor, scope=PurgeScope(zap_id=zap_id), progress=progress)
     remove_zap_if_unused(zap)
     audit.record(actor=actor, action="zap.purged", subject=zap_id)
     return removed
@@ -110,7 +110,7 @@ def erase_account(
     actor = Actor.system(account_id, actor.name)
     _remove_members(account_id)
     _shut_down(actor)
-    removed = remove_runs(account_id, Scope(), progress)
+    removed = remove_runs(account_id, PurgeScope(), progress)
     cold.discard(Archive.objects.filter(account_id=account_id))  # none need be read or rewritten
     large: list[type[Model]] = [*_models_naming("account_id"), AuditEntry, Notification]
     for model in large:

@@ -80,10 +80,3 @@ def steps_in_scope(block: Block, *, fallbacks: bool = True) -> Iterator[Step]:
         for inner in blocks_in(step, fallbacks=fallbacks):
             if inner is not step.item_steps:
                 yield from steps_in_scope(inner, fallbacks=fallbacks)
-
-
-def __getattr__(name: str) -> Any:
-    """For the worker, until it imports these from `zapcore.steps`."""
-    if name not in ("Action", "Approval"):
-        raise AttributeError(name)
-    return getattr(__import__(f"zapcore.steps.{name.lower()}", fromlist=[name]), name)

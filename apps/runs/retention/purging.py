@@ -29,7 +29,7 @@ Progress = Callable[[int], None]  # takes the number of runs removed so far
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Scope:
+class PurgeScope:
     run_id: UUID | None = None
     zap_id: UUID | None = None
     status: str | None = None
@@ -59,7 +59,7 @@ class Scope:
         return Q(account_id=account_id, **given)
 
 
-def purge_runs(*, actor: Actor, scope: Scope, progress: Progress | None = None) -> int:
+def purge_runs(*, actor: Actor, scope: PurgeScope, progress: Progress | None = None) -> int:
     """Returns how many. Each page commits, so it can be stopped anywhere and run again."""
     actor.require(Role.OWNER)
     given = {name: value for name, value in asdict(scope).items() if value is not None}
@@ -71,7 +71,7 @@ def purge_runs(*, actor: Actor, scope: Scope, progress: Progress | None = None) 
     return removed
 
 
-def remove_runs(account_id: int, scope: Scope, progress: Progress | None) -> int:
+def remove_runs(account_id: int, scope: PurgeScope, progress: Progress | None) -> int:
     hot, archived = scope.finished(account_id)
     removed = 0
     # A sweep moves runs from hot to cold, and a replay moves them back.

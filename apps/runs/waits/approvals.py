@@ -16,14 +16,11 @@ from apps.runs.waits.wakeups import send_wakeup, wake_runs
 from apps.zaps.models import Zap
 from zapcore.errors import Conflict, Invalid, NotFound, Problem
 from zapcore.flow.state import Ending, StepState, decode_state
-from zapcore.steps.approval import Approval
 
 LONGEST_COMMENT = 100_000
 
 _SALT = "zapcore.approval"
 _OVER = "This approval has been decided, has timed out or was withdrawn."
-
-TIMED_OUT = Approval.timed_out
 
 
 @dataclass(frozen=True, slots=True)

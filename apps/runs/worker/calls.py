@@ -20,10 +20,10 @@ from apps.runs.worker.journal import Journal
 from apps.runs.worker.leases import LeaseLost
 from apps.runs.worker.pinning import pin_app_versions
 from zapcore.errors import Unavailable
-from zapcore.flow.plan import Action
 from zapcore.flow.walk import Task
 from zapcore.lanes import TooHeavy
 from zapcore.outcomes import Fail, Outcome, Reconnect, Retry
+from zapcore.steps.action import Action
 
 logger = logging.getLogger(__name__)
 

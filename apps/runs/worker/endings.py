@@ -7,15 +7,15 @@ from apps.accounts.text import storable
 from apps.runs.dispatch import offer_free_slot
 from apps.runs.guards.stuck import AT_ONCE, alarm_time
 from apps.runs.models import Hold
-from apps.runs.waits.wakeups import Ending, wake_runs
+from apps.runs.waits.wakeups import wake_runs
 from apps.runs.worker.journal import Journal
-from zapcore.flow.denials import find_denial
-from zapcore.flow.plan import Approval, Plan
+from zapcore.flow.plan import Plan
 from zapcore.flow.reopen import reopen_failures
-from zapcore.flow.state import Failure
+from zapcore.flow.state import Ending, Failure
 from zapcore.flow.status import RunStatus
-from zapcore.flow.walk import STOPPED, Flow, Result
+from zapcore.flow.walk import Flow
 from zapcore.runtime import metrics
+from zapcore.steps.approval import Approval
 
 logger = logging.getLogger(__name__)
 
@@ -35,13 +35,10 @@ def park(journal: Journal, flow: Flow) -> None:
         wake_runs(journal.lease.id)
 
 
-def finish(journal: Journal, plan: Plan, result: Result) -> None:
-    lease = journal.lease
-    failed, denial = isinstance(result, Failure), None
-    if plan.gated:
-        denial = find_denial(plan.steps, journal.run_state.at(()), cut_short=failed)
+def finish(journal: Journal, plan: Plan, flow: Flow) -> None:
+    lease, result = journal.lease, flow.result
+    status, denial = flow.conclusion()
     if not isinstance(result, Failure):
-        status = RunStatus.FILTERED if result is STOPPED or denial else RunStatus.COMPLETED
         ending = _result_for_parent(journal, plan, status, denial) if lease.parent_id else None
         _end(journal, status, ending, error=denial)
     elif plan.auto_replay and lease.replays < len(AUTO_REPLAY_GAPS) and _all_transient(journal):

@@ -22,7 +22,7 @@ from apps.runs.context import make_context
 from apps.runs.guards.loop_check import WHY_HELD, LoopCheck
 from apps.runs.heavy.limits import describe_excess
 from apps.runs.models import Hold
-from apps.runs.waits.approvals import TIMED_OUT, approval_url
+from apps.runs.waits.approvals import approval_url
 from apps.runs.waits.replies import send_reply
 from apps.runs.waits.wakeups import read_wakeups, send_wakeup
 from apps.runs.worker import endings, handover
@@ -33,8 +33,9 @@ from apps.runs.worker.leases import SMALL_RUN_BYTES, Lease, LeaseLost
 from apps.zaps.plans import load_plan
 from zapcore.errors import Refusal, Unavailable
 from zapcore.flow import transitions
-from zapcore.flow.plan import Action, all_steps
+from zapcore.flow.plan import all_steps
 from zapcore.flow.status import RunStatus
+from zapcore.flow.step import Gate
 from zapcore.flow.walk import OPEN, Flow, Task
 from zapcore.formats.contents import current_files
 from zapcore.formats.times import parse_duration
@@ -43,6 +44,7 @@ from zapcore.outcomes import Done, Fail, Halt, Reconnect, Retry, Throttled
 from zapcore.runtime import limits, metrics
 from zapcore.runtime.logs import RunContext, current_run
 from zapcore.runtime.memory import MemoryBudget, Reservation
+from zapcore.steps.action import Action
 
 logger = logging.getLogger(__name__)
 
@@ -182,7 +184,7 @@ class Execution:
                 journal.save_if_needed(0)
                 journal.sleep(until - now)
             elif flow.result is not OPEN:
-                endings.finish(journal, self._plan, flow.result)
+                endings.finish(journal, self._plan, flow)
                 break
             elif self._over_quota:
                 journal.save(RunStatus.HELD, hold=Hold.QUOTA.value)
@@ -349,9 +351,12 @@ class Execution:
         lease = self._lease
         awaited = {task.state.name: task for task in self._flow.awaited}
         for name, task in awaited.items():
-            if task.state.due_at is not None and task.state.due_at <= now:
+            if isinstance(task.step, Gate) and self._flow.is_due(task.state):
                 send_wakeup(
-                    account_id=lease.account_id, run_id=lease.id, step_name=name, ending=TIMED_OUT
+                    account_id=lease.account_id,
+                    run_id=lease.id,
+                    step_name=name,
+                    ending=task.step.timed_out,
                 )
         wakeups = read_wakeups(run_id=lease.id, lease_token=lease.token, step_names=list(awaited))
         for name, ending in wakeups.items():
@@ -361,10 +366,6 @@ class Execution:
                 self._record(
                     CallResult(task, ending.as_outcome(), task.state.started_at or now, [])
                 )
-                continue
-            if ending.outcome == "done":
-                transitions.complete(task.state, ending.output, now)
             else:
-                transitions.stop(task.state, ending.message, now, ending.output)
-            self._flow.record(task)
+                self._flow.end_wait(task, ending)
         return bool(wakeups)

@@ -8,8 +8,9 @@ from apps.integrations.partners.published import Published
 from apps.runs import sql
 from apps.runs.worker.leases import Lease, LeaseLost
 from apps.zaps.plans import load_partner_uses, load_plan
-from zapcore.flow.plan import Action, all_steps
+from zapcore.flow.plan import all_steps
 from zapcore.runtime.db import as_json
+from zapcore.steps.action import Action
 
 
 def pin_app_versions(lease: Lease) -> dict[str, Published]:

@@ -6,11 +6,12 @@ import pytest
 from apps.runs.guards.lineage import mark_of
 from apps.runs.models import Wakeup
 from apps.runs.waits.replies import await_reply
-from apps.runs.waits.wakeups import Ending, read_wakeups, send_wakeup
+from apps.runs.waits.wakeups import read_wakeups, send_wakeup
 from apps.runs.worker import execution, leases
 from tests.factories import ZapFactory
 from tests.support.engine import post, steps_of
 from tests.support.waiting import eventually
+from zapcore.flow.state import Ending
 from zapcore.outcomes import Done, Fail
 from zapcore.runtime import limits
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from apps.accounts.actors import Actor
 from apps.commands.base import AccountCommand, find_account, find_zap, read_time
 from apps.lifecycle.purging import check_erasing, erase_account, erase_zap, purge_history
-from apps.runs.retention.purging import Scope
+from apps.runs.retention.purging import PurgeScope
 from apps.zaps.models import Zap
 from zapcore.flow.status import FINISHED
 
@@ -31,7 +31,7 @@ class Command(AccountCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         _check_combination(options)
         actor = self.actor(options)
-        scope = Scope(
+        scope = PurgeScope(
             run_id=options["run"],
             zap_id=find_zap(Zap.objects.filter(account_id=actor.account_id), options["zap"]),
             status=options["status"],

@@ -5,7 +5,7 @@ from apps.runs.history.reading import get_run
 from apps.runs.models import Archive, RunFile
 from apps.runs.recovery.replay import replay_run
 from apps.runs.retention import archives, expiry
-from apps.runs.retention.purging import Scope, purge_runs
+from apps.runs.retention.purging import PurgeScope, purge_runs
 from apps.runs.tasks import retain_history
 from tests.apps.runs.retention.history import ago, cold_ids, hot_ids, old_run, places_of, sweep
 from tests.factories import ZapFactory
@@ -120,7 +120,7 @@ def test_an_archived_run_is_replayed_with_its_file(engine, app, api, zap, bucket
     engine.work()
     run = engine.read(zap, run_id)
     assert (run.status, run.steps[1].output, app.called) == ("completed", b"bytes".hex(), [*"abb"])
-    purge_runs(actor=api.actor, scope=Scope(run_id=run_id))
+    purge_runs(actor=api.actor, scope=PurgeScope(run_id=run_id))
     assert bucket.names() == set()
 
 
@@ -145,7 +145,7 @@ def test_a_purge_during_an_upload_or_a_rewrite_leaves_no_copy(api, zap, bucket):
     first, second, third, kept = (old_run(zap, 40, text=f"marker-{n}") for n in range(4))
 
     def purge(run_id):
-        return purge_runs(actor=api.actor, scope=Scope(run_id=run_id))
+        return purge_runs(actor=api.actor, scope=PurgeScope(run_id=run_id))
 
     meanwhile(bucket, lambda: purge(first))
     sweep()
@@ -173,7 +173,7 @@ def test_a_purge_that_finds_the_bucket_down_is_finished_by_the_sweep(api, zap, b
     bucket.get = down
     api.get(f"/executions/{kept}", status=503)
     with pytest.raises(Unavailable, match="a sweep will remove it"):
-        purge_runs(actor=api.actor, scope=Scope(run_id=gone))
+        purge_runs(actor=api.actor, scope=PurgeScope(run_id=gone))
     with pytest.raises(NotFound):
         get_run(account_id=zap.account_id, run_id=gone)
     bucket.get = get

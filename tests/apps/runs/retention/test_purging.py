@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 
 from apps.accounts.actors import Actor
 from apps.runs.models import Run, RunFile, Tally
-from apps.runs.retention.purging import Scope, purge_runs
+from apps.runs.retention.purging import PurgeScope, purge_runs
 from apps.runs.sweeps import report_failures
 from apps.runs.usage import tasks_used
 from apps.runs.waits.replies import HookReply, send_reply
@@ -97,7 +97,7 @@ def test_a_command_that_could_be_a_slip_is_refused(db):
         with pytest.raises(CommandError, match=reason):
             purge(*arguments)
     with pytest.raises(Forbidden):
-        purge_runs(actor=make_actor(role="editor"), scope=Scope())
+        purge_runs(actor=make_actor(role="editor"), scope=PurgeScope())
 
 
 @pytest.mark.parametrize("holder", ["sibling", "child", "digest", "storage"])
@@ -123,7 +123,7 @@ def test_a_file_stays_while_something_else_holds_it(engine, holder):
     file, actor = File("a", "b/c", b"bytes"), Actor.system(zap.account_id)
     engine.fire(zap, *({"n": n, "scan": file.as_value()} for n in (1, 2)), files=[file])
     engine.work()
-    assert purge_runs(actor=actor, scope=Scope()) >= 1
+    assert purge_runs(actor=actor, scope=PurgeScope()) >= 1
     sweep(days_later=32)
     assert RunFile.objects.count() == 1
 
