@@ -15,8 +15,8 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import Account, AuditEntry, Member, Notification, Role, User
 from apps.connections.models import Connection
 from apps.connections.outbound.credentials import outlast_caches
-from apps.connections.outbound.pacing import forget_pace
 from apps.connections.services import destroy_credentials
+from apps.connections.traffic.pacing import forget_pace
 from apps.integrations.partners.leaving import delete_apps, hand_over_apps
 from apps.integrations.partners.lookup import own_apps
 from apps.lifecycle.zaps import delete_zap

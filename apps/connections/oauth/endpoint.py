@@ -25,8 +25,7 @@ from apps.connections.oauth.tokens import (
     ProviderDown,
     read_grant,
 )
-from apps.connections.outbound import pacing
-from apps.connections.traffic import circuits
+from apps.connections.traffic import circuits, pacing
 from apps.integrations.access import oauth_of
 from apps.integrations.manifest import OAuth2
 from apps.integrations.registry import get_app

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from apps.connections.outbound import pacing
 from apps.connections.outbound.attempts import Attempt, HttpAttempt, SessionAttempt
 from apps.connections.outbound.credentials import (
     Credentials,
@@ -16,10 +15,10 @@ from apps.connections.outbound.credentials import (
     reject_credentials,
     renew_credentials,
 )
-from apps.connections.outbound.pacing import SHORTEST_STOP, Pace
 from apps.connections.outbound.transcript import Diverged, Transcript
-from apps.connections.traffic import circuits
+from apps.connections.traffic import circuits, pacing
 from apps.connections.traffic.circuits import breaker
+from apps.connections.traffic.pacing import SHORTEST_STOP, Pace
 from apps.integrations.access import Access
 from apps.integrations.calls import SAFE_METHODS, Call, Rejection, SessionCall
 from zapcore.lanes import require_heavy_lane

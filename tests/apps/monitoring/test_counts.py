@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from apps.accounts.actors import Actor
 from apps.accounts.tokens import create_token
-from apps.connections.outbound.pacing import LearnedRates
+from apps.connections.traffic.pacing import LearnedRates
 from apps.metrics import store
 from apps.metrics.models import AccountMinute, LevelMinute
 from apps.metrics.tasks import forget_old_minutes

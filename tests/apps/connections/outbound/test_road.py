@@ -7,8 +7,8 @@ import pytest
 
 from apps.connections import services
 from apps.connections.models import Connection, LearnedRate
-from apps.connections.outbound import pacing
 from apps.connections.outbound.invoke import Invocation, open_caller, perform_action
+from apps.connections.traffic import pacing
 from apps.integrations import library
 from apps.integrations.calls import Call
 from tests.factories import make_actor

@@ -10,8 +10,8 @@ from django.utils import timezone
 from apps.accounts.models import Account, User
 from apps.accounts.plans import terms_of
 from apps.connections.models import LearnedRate
-from apps.connections.outbound import pacing
 from apps.connections.services import create_connection
+from apps.connections.traffic import pacing
 from apps.integrations.models import AppLog, AppVersion, PartnerApp, Timing
 from apps.lifecycle import purging
 from apps.lifecycle import zaps as lifecycle
