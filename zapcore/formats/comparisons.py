@@ -11,6 +11,7 @@ from typing import Any
 from zapcore.formats.currencies import CURRENCY, could_be_one_unit
 from zapcore.formats.numbers import (
     NUMBER_TYPES,
+    USUAL_PRICE,
     AmbiguousNumber,
     Amount,
     NotANumber,
@@ -44,7 +45,7 @@ _STRICT_FORMS = [
     for form in (
         r"[0-9]++",
         r"(?:0|-?[1-9][0-9]*+)\.[0-9][0-9]",
-        r"[$£€](?:0|[1-9][0-9]{0,2}+(?:,[0-9]{3})*+)\.[0-9][0-9]",
+        USUAL_PRICE,
         r"[-0-9]{10}T(?!24)[0-9:]{8}Z",
         rf"(?!{_MAY_BE_AN_AMOUNT.pattern}|{_INSTANT.pattern})[ -~]*+",
     )
@@ -112,7 +113,7 @@ def numbers_to_compare(left: Any, right: Any) -> tuple[Decimal, Decimal]:
     for value, amount, other in ((left, first, second), (right, second, first)):
         if other.mark == "," and not amount.mark and isinstance(value, str) and "." in value:
             raise AmbiguousNumber(value, "to_number")
-    if first.unit or second.unit:
+    if (first.unit and second.unit) or "%" in (first.unit, second.unit):
         check_one_unit([first, second])
     return first.number, second.number
 
@@ -226,6 +227,8 @@ def _equal_texts(left: str, right: str, any_case: bool) -> bool:
         return True
     elif left.isdigit() and right.isdigit():
         return False
+    if _are_simply_unequal(left, right):
+        return False
     if moment := _instant(left):
         return moment == _instant(right)
     if not (_MAY_BE_AN_AMOUNT.match(left) and _MAY_BE_AN_AMOUNT.match(right)):
@@ -242,9 +245,13 @@ def _equal_texts(left: str, right: str, any_case: bool) -> bool:
     return True
 
 
+def _are_simply_unequal(left: Any, right: Any) -> bool:
+    return (one := simple_number(left)) is not None and simple_number(right) not in (one, None)
+
+
 def _equal_amounts(left: Any, right: Any) -> bool:
-    if (one := simple_number(left)) is not None and (other := simple_number(right)) is not None:
-        return one == other
+    if _are_simply_unequal(left, right):
+        return False
     if not (firsts := _readings(left)):
         return False
     seconds = _readings(right)

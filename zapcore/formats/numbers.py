@@ -16,6 +16,7 @@ NUMBER_TYPES = (int, float, Decimal)
 _PLAIN = re.compile(r"[-+]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?")
 # At most 15 digits, no leading zero, and not the three places that could be thousands.
 _SIMPLE = re.compile(r"-?(?:0|[1-9][0-9]{0,8})(?:\.(?:[0-9]{1,2}|[0-9]{4,6}))?|[1-9][0-9]{0,14}")
+USUAL_PRICE = re.compile(r"[$£€](?:0|[1-9][0-9]{0,2}+(?:,[0-9]{3}){0,5}+)\.[0-9][0-9]")
 _WRITTEN = re.compile(
     r"(?P<before>[^0-9]{0,10}?)(?P<digits>(?:(?<![a-z])[.,])?[0-9](?:[0-9.,' ]*[0-9])?)"
     r"(?:[.,]--?|/-)?(?P<after>[^0-9]{0,10})"  # 12,- and 12/- are twelve exactly
@@ -117,6 +118,8 @@ def read_amount(value: Any, decimal: str | None = None) -> Amount | None:
     if decimal not in (None, ".", ","):
         raise ValueError('The decimal mark must be "." or ",".')
     is_text = isinstance(value, str)
+    if is_text and decimal != "," and USUAL_PRICE.fullmatch(value):
+        return Amount(Decimal(value[1:].replace(",", "")), value[0], ".")
     if (number := None if decimal == "," and is_text else plain_number(value)) is not None:
         shows_mark = is_text and "." in value and not _EITHER_WAY.fullmatch(value.strip(" +-"))
         amount = Amount(number, "", "." if shows_mark else "")

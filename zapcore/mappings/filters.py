@@ -163,7 +163,7 @@ class Search(BasicResolver):
             return bool(compare(left, right))
         if (one := simple_number(left)) is not None and (other := simple_number(right)) is not None:
             return bool(compare(one, other))
-        if all(type(side) in NUMBER_TYPES or _has_digits(side) for side in (left, right)):
+        if _has_digits(left) and _has_digits(right):
             return bool(compare(*_comparable(left, right)))
         if isinstance(left, str) and isinstance(right, str):
             return bool(compare(left, right))
@@ -171,7 +171,7 @@ class Search(BasicResolver):
 
 
 def _has_digits(value: Any) -> bool:
-    return isinstance(value, str) and _DIGIT.search(value) is not None
+    return bool(_DIGIT.search(value)) if isinstance(value, str) else type(value) in NUMBER_TYPES
 
 
 def _comparable(left: Any, right: Any) -> tuple[Any, Any]:
