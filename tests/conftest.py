@@ -2,6 +2,7 @@ import dataclasses
 import shutil
 import signal
 
+import gevent.pool
 import pytest
 from django.conf import settings
 from django.db import connection, transaction
@@ -12,6 +13,7 @@ from psycopg import sql
 from redis import Redis
 
 from apps.runs.dispatch import wait_for_dispatch
+from apps.runs.heavy import sending
 from tests.support import waiting
 from tests.support.engine import Engine
 from tests.support.mock_api import MockApi
@@ -80,6 +82,22 @@ def redis_server():
 def redis(redis_server):
     redis_server.flushall()
     return redis_server
+
+
+@pytest.fixture(autouse=True)
+def heavy_jobs(monkeypatch):
+    """Those that this process sends are done at once, here. It lists them."""
+    done, send = [], sending._send
+
+    def send_or_do(line, entries):
+        if line != "jobs":
+            return send(line, entries)
+        jobs = [job for *_, job in entries]
+        done.extend(jobs)
+        return gevent.pool.Pool(25).map(sending.run_job, jobs)
+
+    monkeypatch.setattr(sending, "_send", send_or_do)
+    return done
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from typing import Any, Final
 from zapcore.formats.contents import dump_contents, text_of
 from zapcore.formats.files import is_file
 from zapcore.formats.jsonio import dumps
+from zapcore.lanes import require_lane_for
 from zapcore.runtime import limits
 
 MAPPING_BYTES = limits.Limit("ZAPCORE_MAX_MAPPING_BYTES", 64 * limits.MB)
@@ -83,6 +84,7 @@ def show(value: Any) -> str:
 
 def check_size(size: int) -> None:
     """Refuse a result before building it."""
+    require_lane_for(size)
     if size > MAPPING_BYTES:
         raise ValueError(f"The result would pass {MAPPING_BYTES.describe('bytes')}.")
 

@@ -16,6 +16,7 @@ from apps.accounts.notifications import notify
 from apps.runs.events import decode_event
 from apps.runs.faults import sparing_others
 from apps.runs.guards.alarms import alarm_key, not_yet_told
+from apps.runs.heavy.sending import heavy_job, send_jobs
 from apps.runs.history.states import waiting_states
 from apps.runs.models import Alarm, Hold, Run, Slot
 from apps.zaps.models import Zap
@@ -26,6 +27,7 @@ from zapcore.runtime.limits import Limit
 RETRYING_SECONDS = Limit("ZAPCORE_NOTIFY_RETRYING_SECONDS", 300)
 IN_LINE_SECONDS = Limit("ZAPCORE_NOTIFY_IN_LINE_SECONDS", 3600)  # a backlog mends itself
 AT_ONCE = 0.0  # the alarm time of a run whose approval was announced by no `notify` step
+_AT_ONCE_TIME = datetime.fromtimestamp(AT_ONCE, UTC)
 _BETWEEN_NOTICES = timedelta(minutes=15)
 _REMINDER = timedelta(days=1)
 _TROUBLE_IS_OVER = timedelta(hours=1)
@@ -44,16 +46,27 @@ def _patience(state: StepState) -> int:
 
 
 def report_unknown_outcomes(*, now: datetime) -> None:
-    held = Run.objects.filter(status=RunStatus.HELD, hold=Hold.REVIEW)
-    spans = list(held.values_list("zap_id").annotate(Min("queued_at"), Max("queued_at")))
-    raised = Alarm.objects.filter(key__in=[alarm_key(_UNKNOWN, zap_id) for zap_id, *_ in spans])
-    expiries = dict(raised.values_list("key", "expires_at"))
-    for zap_id, first, last in spans:
-        expiry = expiries.get(alarm_key(_UNKNOWN, zap_id))
+    by_zap = _held().values_list("account_id", "zap_id")
+    spans = list(by_zap.annotate(Min("queued_at"), Max("queued_at")))
+    keys = [alarm_key(_UNKNOWN, zap_id) for _, zap_id, *_ in spans]
+    expiries = dict(Alarm.objects.filter(key__in=keys).values_list("key", "expires_at"))
+    for (account_id, zap_id, first, last), key in zip(spans, keys, strict=True):
+        expiry = expiries.get(key)
         if expiry is None or _is_due_again(expiry - _REMINDER, first, last, now):
-            with sparing_others("report held runs", zap_id=zap_id):
-                until = max(now, last) + _REMINDER
-                _tell_of_held(zap_id, held.filter(zap_id=zap_id), expiry, until)
+            until = max(now, last) + _REMINDER
+            send_jobs(_report_held, [(account_id, (zap_id.hex, expiry, until))])
+
+
+def _held() -> QuerySet[Run]:
+    return Run.objects.filter(status=RunStatus.HELD, hold=Hold.REVIEW)
+
+
+# A notice quotes a run, whose data may be large. So the sweeps only find the Zaps to report.
+@heavy_job
+def _report_held(job: tuple[str, datetime | None, datetime]) -> None:
+    zap_id, expiry, until = UUID(job[0]), job[1], job[2]
+    with sparing_others("report held runs", zap_id=zap_id):
+        _tell_of_held(zap_id, _held().filter(zap_id=zap_id), expiry, until)
 
 
 def _is_due_again(told_at: datetime, first: datetime, last: datetime, now: datetime) -> bool:
@@ -99,19 +112,34 @@ def _ask_for_approval(zap_id: UUID, asking: QuerySet[Run]) -> None:
 
 
 def report_delays(*, now: datetime) -> None:
-    at_once = datetime.fromtimestamp(AT_ONCE, UTC)
-    asking = Run.objects.filter(alarm_at=at_once, status=RunStatus.WAITING)
-    for zap_id in asking.values_list("zap_id", flat=True).distinct():
-        with sparing_others("ask for approval", zap_id=zap_id):
-            _ask_for_approval(zap_id, asking.filter(zap_id=zap_id))
-    late = Run.objects.filter(alarm_at__gt=at_once, alarm_at__lte=now).exclude(
-        status=RunStatus.HELD
-    )
-    until = now + _TROUBLE_IS_OVER
-    zap_ids = set(late.values_list("zap_id", flat=True).distinct())
-    for zap_id in not_yet_told(_DELAYED, zap_ids, until):
-        with sparing_others("report delayed runs", zap_id=zap_id):
-            _tell_of_delay(zap_id, late.filter(zap_id=zap_id), until)
+    asking = _asking().values_list("account_id", "zap_id").distinct()
+    send_jobs(_report_approvals, [(account_id, zap_id.hex) for account_id, zap_id in asking])
+    owners = dict(_late(now).values_list("zap_id", "account_id").distinct())
+    untold = not_yet_told(_DELAYED, set(owners), now + _TROUBLE_IS_OVER)
+    send_jobs(_report_delay, [(owners[zap_id], (zap_id.hex, now)) for zap_id in untold])
+
+
+def _asking() -> QuerySet[Run]:
+    return Run.objects.filter(alarm_at=_AT_ONCE_TIME, status=RunStatus.WAITING)
+
+
+def _late(now: datetime) -> QuerySet[Run]:
+    alarmed = Run.objects.filter(alarm_at__gt=_AT_ONCE_TIME, alarm_at__lte=now)
+    return alarmed.exclude(status=RunStatus.HELD)
+
+
+@heavy_job
+def _report_approvals(job: str) -> None:
+    zap_id = UUID(job)
+    with sparing_others("ask for approval", zap_id=zap_id):
+        _ask_for_approval(zap_id, _asking().filter(zap_id=zap_id))
+
+
+@heavy_job
+def _report_delay(job: tuple[str, datetime]) -> None:
+    zap_id, now = UUID(job[0]), job[1]
+    with sparing_others("report delayed runs", zap_id=zap_id):
+        _tell_of_delay(zap_id, _late(now).filter(zap_id=zap_id), now + _TROUBLE_IS_OVER)
 
 
 @transaction.atomic

@@ -11,13 +11,14 @@ from msgspec import msgpack
 from redis import RedisError
 
 from zapcore.fairqueue import heavy
+from zapcore.runtime.db import borrowed_connection
 
 _TURN_TASK = "apps.runs.tasks.serve_account"
 _functions: dict[str, Callable[[Any], None]] = {}
 
 
 def heavy_job[T](function: Callable[[T], None]) -> Callable[[T], None]:
-    """Lets `send_jobs` name the function. Its argument must come through msgpack unchanged."""
+    """Lets `send_jobs` name the function. Its argument goes through msgpack, as plain data."""
     _functions[_name_of(function)] = function
     return function
 
@@ -39,7 +40,8 @@ def send_jobs[T](function: Callable[[T], None], jobs: Iterable[tuple[int, T]]) -
 
 def run_job(job: bytes) -> None:
     name, argument = msgpack.decode(job)
-    _functions[name](argument)
+    with borrowed_connection():
+        _functions[name](argument)
 
 
 def nudge_waiting_accounts(account_ids: Iterable[int] | None = None) -> None:

@@ -23,6 +23,7 @@ class PollState(models.Model):
     adaptive = models.BooleanField(default=False)
     slot = models.BigIntegerField()  # fixes the offset; the same for Zaps that can share a call
     due_at = models.FloatField(db_index=True)
+    heavy_until = models.FloatField(db_default=0.0)  # till then it skips the fast lane
     hurry_until = models.FloatField(null=True)  # a ping's change may not be listed before then
 
     # Raised by every change to the seen set or the staged pages.

@@ -4,17 +4,21 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Sequence
+from uuid import UUID
 
 import gevent
 from gevent.event import Event
 from gevent.lock import Semaphore
 
+from apps.runs.heavy.limits import describe_excess
+from apps.runs.heavy.sending import heavy_job, send_jobs
 from apps.triggers.polling.alerts import tell_owner
 from apps.triggers.polling.feeds import call_group, open_feeds
 from apps.triggers.polling.poller import Polled, poll
 from apps.triggers.polling.reporting import Report, conclude, record
-from apps.triggers.polling.states import State, claim
+from apps.triggers.polling.states import State, claim, mark_heavy, read_states
 from zapcore.errors import NotFound, Refusal, Unavailable
+from zapcore.lanes import Lane, TooHeavy, current_lane
 from zapcore.outcomes import Fail, Halt, Interrupted, Throttled
 from zapcore.runtime import metrics
 from zapcore.runtime.db import DATABASE_DOWN, borrowed_connection
@@ -29,6 +33,8 @@ POLLS_AT_ONCE = Limit("ZAPCORE_MAX_POLLS_AT_ONCE", 2_000)
 _starting = Semaphore()
 _PATIENCE_SECONDS = 1.5
 _FEWEST_STARTS, _MOST_STARTS = 20, 100
+# A source that was too much for the fast lane is tried there again after this, for one call.
+_HEAVY_SECONDS = 24 * 3600
 _OUTAGES = (Unavailable, *DATABASE_DOWN)
 _in_flight: Counter[int] = Counter()  # calls, by account
 
@@ -43,7 +49,9 @@ def poll_group(states: Sequence[State], *, wait: bool) -> list[Polled]:
         return [poll(state, feed) for state, feed in zip(states, feeds, strict=True)]
 
 
-def _failed(state: State, error: Exception) -> Polled:
+def _failed(state: State, error: Exception | TooHeavy) -> Polled:
+    if isinstance(error, TooHeavy | MemoryError):
+        return Polled(setback=Fail(describe_excess(error)))
     if isinstance(error, Refusal):
         return Polled(setback=Fail(str(error)))
     logger.error("Polling Zap %.8s failed.", state.zap_id, exc_info=error)
@@ -105,7 +113,10 @@ class Batch:
 
     def _poll(self, group: list[State]) -> None:
         try:
-            self._conclude(group, _poll_or_fail(group))
+            if any(state.heavy_until > time.time() for state in group):
+                _hand_over(group)
+            else:
+                self._poll_if_light(group)
         except _OUTAGES as error:  # the claim runs out within a minute
             logger.warning("A poll was put off: %s", error)
         finally:
@@ -116,6 +127,23 @@ class Batch:
             self._running -= 1
             if not self._running:
                 self._idle.set()
+
+    def _poll_if_light(self, group: list[State]) -> None:
+        try:
+            self._conclude(group, _poll_or_fail(group, "fast"))
+        except TooHeavy:
+            metrics.handovers.pending["poll",] += len(group)
+            mark_heavy(group, time.time() + _HEAVY_SECONDS)
+            _hand_over(group)
+
+    def poll_in_heavy_lane(self, states: list[State]) -> None:
+        for group in self._groups(states):  # one, unless a Zap has been edited since
+            try:
+                results = _poll_or_fail(group, "heavy")
+            except TooHeavy as error:
+                results = [_failed(state, error) for state in group]
+            self._conclude(group, results)
+        self.record()
 
     def _conclude(self, group: list[State], results: list[Polled]) -> None:
         for state, polled in zip(group, results, strict=True):
@@ -148,14 +176,26 @@ def _outcome(polled: Polled) -> str:
     return "new_items" if polled.new else "quiet"
 
 
-def _poll_or_fail(group: list[State]) -> list[Polled]:
+def _hand_over(group: list[State]) -> None:
+    """If the job is lost, their claim runs out and they come round again."""
+    zap_ids = sorted(state.zap_id.hex for state in group)
+    send_jobs(_poll_claimed, [(group[0].account_id, zap_ids)])
+
+
+@heavy_job
+def _poll_claimed(zap_ids: list[str]) -> None:
+    Batch().poll_in_heavy_lane(read_states(map(UUID, zap_ids)))
+
+
+def _poll_or_fail(group: list[State], lane: Lane) -> list[Polled]:
     try:
-        return poll_group(group, wait=False)
+        with current_lane.set(lane):
+            return poll_group(group, wait=False)
     except _OUTAGES:
         raise
     except Exception as error:
         if len(group) > 1:  # one may be to blame; any that has committed finds itself overtaken
-            return [polled for state in group for polled in _poll_or_fail([state])]
+            return [polled for state in group for polled in _poll_or_fail([state], lane)]
         return [_failed(group[0], error)]
 
 

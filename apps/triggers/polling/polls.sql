@@ -36,7 +36,7 @@ SELECT s.id, s.zap_id, s.account_id, s.app, s.event, s.connection_id, s.input, s
     (SELECT p.poll_interval FROM accounts_account a JOIN accounts_plan p ON p.name = a.plan_id
      WHERE a.id = s.account_id),
     s.interval, s.adaptive, s.slot, s.due_at, s.revision, s.walking, s.cursor, s.etag, s.digest,
-    s.succeeded_at, s.found_at, s.error, s.failures, s.skips,
+    s.succeeded_at, s.found_at, s.error, s.failures, s.skips, s.heavy_until,
     %(now)s - (SELECT due_at FROM triggers_pollstate WHERE id = s.id)  -- as it was before
 FROM claimed s
 WHERE (SELECT status FROM zaps_zap WHERE id = s.zap_id) IN (
@@ -48,11 +48,17 @@ ORDER BY s.skips DESC;
 SELECT s.id, s.zap_id, s.account_id, s.app, s.event, s.connection_id, s.input, s.backup,
     p.poll_interval,
     s.interval, s.adaptive, s.slot, s.due_at, s.revision, s.walking, s.cursor, s.etag, s.digest,
-    s.succeeded_at, s.found_at, s.error, s.failures, s.skips
+    s.succeeded_at, s.found_at, s.error, s.failures, s.skips, s.heavy_until
 FROM triggers_pollstate s
 JOIN accounts_account a ON a.id = s.account_id
 JOIN accounts_plan p ON p.name = a.plan_id
-WHERE s.zap_id = %(zap_id)s;
+WHERE s.zap_id = ANY (%(zap_ids)s::uuid[]);
+
+-- name: mark_heavy
+UPDATE triggers_pollstate SET heavy_until = %(until)s WHERE id = ANY (ARRAY(
+    SELECT id FROM triggers_pollstate WHERE id = ANY (%(ids)s::bigint[])
+    FOR NO KEY UPDATE SKIP LOCKED
+));
 
 -- name: make_due
 UPDATE triggers_pollstate SET due_at = %(now)s, hurry_until = %(hurry_until)s

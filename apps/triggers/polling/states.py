@@ -1,12 +1,12 @@
 """The row that says what a Zap polls and when, as a poll takes it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
 
 from zapcore.runtime import metrics
-from zapcore.runtime.db import Statements
+from zapcore.runtime.db import Statements, uuid_array
 
 SQL = Statements(Path(__file__).with_name("polls.sql"))
 
@@ -37,6 +37,7 @@ class State(NamedTuple):
     error: str
     failures: int
     skips: int
+    heavy_until: float
 
 
 class Checkpoint(NamedTuple):
@@ -55,4 +56,12 @@ def claim(ids: Sequence[int], now: float) -> list[State]:
 
 
 def read_state(zap_id: UUID) -> State | None:
-    return next(map(State._make, SQL["read"].run(zap_id=zap_id)), None)
+    return next(iter(read_states([zap_id])), None)
+
+
+def read_states(zap_ids: Iterable[UUID]) -> list[State]:
+    return [State._make(row) for row in SQL["read"].run(zap_ids=uuid_array(zap_ids))]
+
+
+def mark_heavy(states: Iterable[State], until: float) -> None:
+    SQL["mark_heavy"].run(ids=[state.id for state in states], until=until)

@@ -20,6 +20,7 @@ from apps.triggers.subscriptions.records import ITEM_KEY_SECONDS, item_key, sour
 from apps.zaps.models import Zap
 from zapcore.flow.plan import Trigger
 from zapcore.formats.floats import decode_json
+from zapcore.lanes import require_heavy_lane, require_lane_for
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.db import borrowed_connection
 
@@ -48,9 +49,12 @@ def _staged(state: State, column: str, skip: int = 0) -> list[bytes]:
 
 def read_walk(state: State) -> tuple[SeenSet, list[PageRecord]]:
     """The seen set, and the pages of a walk that has not ended."""
-    seen = SeenSet.unpack(_seen_sets.submit(state.id))
+    packed = _seen_sets.submit(state.id)
+    require_lane_for(len(packed))
+    seen = SeenSet.unpack(packed)
     if not state.walking:
         return seen, []
+    require_heavy_lane()  # it has more pages than one poll reads
     pages = [msgspec.json.decode(each, type=PageRecord) for each in _staged(state, "leaf")]
     if not pages:
         raise Overtaken

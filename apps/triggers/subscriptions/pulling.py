@@ -8,7 +8,6 @@ import logging
 from datetime import datetime, timedelta
 from uuid import UUID
 
-import gevent.pool
 from django.db import transaction
 
 from apps.accounts.plans import terms_of_each
@@ -16,6 +15,7 @@ from apps.accounts.text import storable
 from apps.integrations.registry import get_app
 from apps.integrations.runtime import hooks as runtime
 from apps.runs.faults import sparing_others
+from apps.runs.heavy.sending import heavy_job, send_jobs
 from apps.runs.waits.pausing import pause_for_connection
 from apps.triggers.hooks.instant import Reading
 from apps.triggers.hooks.reading import Incoming
@@ -30,7 +30,6 @@ from zapcore.runtime.db import borrowed_connection
 logger = logging.getLogger(__name__)
 
 _HOOKS_A_SWEEP = 5_000
-_AT_ONCE = 100
 _PAGES = 100
 _JSON = {"content-type": "application/json"}
 
@@ -38,7 +37,7 @@ _JSON = {"content-type": "application/json"}
 def pull_due(*, now: datetime) -> None:
     with borrowed_connection():
         due = _take_due(now)
-    gevent.pool.Pool(_AT_ONCE).map(_pull_alone, due)
+    send_jobs(_pull_alone, [(hook.account_id, (hook.account_id, hook.pk.hex)) for hook in due])
 
 
 @transaction.atomic
@@ -53,14 +52,16 @@ def _take_due(now: datetime) -> list[SharedHook]:
     return due
 
 
-def _pull_alone(hook: SharedHook) -> None:
-    with borrowed_connection(), sparing_others("fetch an app's events", account_id=hook.account_id):
+@heavy_job
+def _pull_alone(job: tuple[int, str]) -> None:
+    account_id, hook_id = job[0], UUID(job[1])
+    with borrowed_connection(), sparing_others("fetch an app's events", account_id=account_id):
         error = ""
         try:
-            drain(hook_id=hook.pk)
+            drain(hook_id=hook_id)
         except Interrupted as interruption:
             error = storable(f"New events could not be fetched. {interruption}")
-        rows = Subscription.objects.filter(shared=hook.pk, state=Subscription.State.ACTIVE)
+        rows = Subscription.objects.filter(shared=hook_id, state=Subscription.State.ACTIVE)
         rows.exclude(error=error).update(error=error)
 
 

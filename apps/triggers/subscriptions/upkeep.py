@@ -3,13 +3,13 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-import gevent.pool
 from django.db import transaction
 
 from apps.accounts.actors import Actor
 from apps.accounts.text import storable
 from apps.integrations.registry import get_app
 from apps.runs.faults import sparing_others
+from apps.runs.heavy.sending import heavy_job, send_jobs
 from apps.triggers.hooks.addresses import hook_url
 from apps.triggers.models import PollState, Subscription
 from apps.triggers.polling import prepare_polling
@@ -26,7 +26,6 @@ from zapcore.runtime.db import borrowed_connection
 State = Subscription.State
 
 _BATCH = 100
-_AT_ONCE = 25
 _BATCHES_A_SWEEP = 50
 _LEASE = timedelta(minutes=5)
 
@@ -35,23 +34,27 @@ def tend_subscriptions(*, now: datetime) -> None:
     for _ in range(_BATCHES_A_SWEEP):
         with borrowed_connection():
             due = _lease_due(now)
-        gevent.pool.Pool(_AT_ONCE).map(lambda subscription: _tend_alone(subscription, now), due)
+        send_jobs(_tend_alone, [(each.account_id, (each.pk.hex, now)) for each in due])
         if len(due) < _BATCH:
             return
 
 
 @transaction.atomic
 def _lease_due(now: datetime) -> list[Subscription]:
-    rows = Subscription.objects.filter(due_at__lte=now).order_by("due_at").select_related("zap")
-    due = list(rows.select_for_update(skip_locked=True, of=["self"])[:_BATCH])
+    rows = Subscription.objects.filter(due_at__lte=now).order_by("due_at")
+    due = list(rows.select_for_update(skip_locked=True)[:_BATCH])
     Subscription.objects.filter(pk__in=[each.pk for each in due]).update(due_at=now + _LEASE)
     return due
 
 
-def _tend_alone(subscription: Subscription, now: datetime) -> None:
-    """After a fault it comes due again when its lease ends."""
-    with borrowed_connection(), sparing_others("keep up the hook", zap_id=subscription.zap_id):
-        _tend(subscription, now)
+@heavy_job
+def _tend_alone(job: tuple[str, datetime]) -> None:
+    """It may compile a Zap and read a whole list. After a fault it is due when its lease ends."""
+    subscription_id, now = job
+    with borrowed_connection():
+        for subscription in Subscription.objects.filter(pk=subscription_id).select_related("zap"):
+            with sparing_others("keep up the hook", zap_id=subscription.zap_id):
+                _tend(subscription, now)
 
 
 def _tend(subscription: Subscription, now: datetime) -> None:

@@ -163,3 +163,17 @@ def test_an_idle_adaptive_zap_slows_down_until_it_finds_something(turn_on, mock_
     work(zap)
     assert shown(zap)["interval"] == 60
     assert due_in(zap) <= 60
+
+
+def test_a_source_with_large_replies_is_polled_in_the_heavy_lane(turn_on, mock_api, heavy_jobs):
+    items = [{"id": 1, "text": "x" * 300_000}]
+    url = mock_api.on("GET", "/large", lambda _: items)
+    zap = turn_on({"app": "http", "event": "poll", "input": {"url": url, "id": "id"}})
+    calls = []
+    for number in (2, 3):
+        mock_api.calls.clear()
+        items.insert(0, {"id": number})
+        work(zap)
+        calls.append(len(mock_api.calls))
+    assert (fired(zap), len(heavy_jobs), calls) == ([2, 3], 2, [2, 1])
+    assert shown(zap)["next_poll_at"]
