@@ -155,7 +155,8 @@ def sample(lab):
 @case("hook: answered with 10 MB by `respond`", large_run=True)
 def large_answer(lab):
     reply = step("reply", "webhook", "respond", json="{{steps.read.body}}")
-    zap = lab.zap(lab.serve(as_json("x" * 10 * MB)["data"]), reply)
+    trigger = {"app": "webhook", "event": "catch", "input": {"reply_timeout": "30s"}}
+    zap = lab.zap(lab.serve(as_json("x" * 10 * MB)["data"]), reply, trigger=trigger)
     with lab.timing():
         [answer] = lab.send(zap["hook_url"], [as_json({})])
     assert len(answer) > 10 * MB, answer

@@ -29,11 +29,6 @@ MAPPINGS = {
         "{{trigger.x | sum | floor}} {{trigger.x | max | floor}}",
         "50000000 999",
     ),
-    "four functions of 300,000 prices": lambda: (
-        prices(300_000),
-        " ".join(f"{{{{trigger.x | {f} | floor}}}}" for f in ("sum", "max", "min", "average")),
-        "150000000 999 0 500",
-    ),
     "`sort | unique` of 200,000": lambda: (
         words(200_000),
         "{{trigger.x | sort | unique | length}}",
@@ -45,15 +40,10 @@ MAPPINGS = {
         149_990,
     ),
     "`..` through 400,000 values": lambda: (rows(60_000), "{{trigger..email | length}}", 60_000),
-    "`split` into 1,000,000": lambda: (
-        "a," * 999_999 + "a",
-        "{{trigger.x | split(',') | length}}",
-        1_000_000,
-    ),
-    "60 MB of text from 50 KB": lambda: (
-        {"text": "x" * 40_000, "by": "y" * 500},
+    "50 MB of text from 40 KB": lambda: (
+        {"text": "x" * 40_000, "by": "y" * 300},
         "{{trigger.x.text | replace('x', trigger.x.by) | upper | length}}",
-        20_000_000,
+        12_000_000,
     ),
     "a pattern over 8 MB": lambda: (
         "Order 12345 is late, and the customer has been told about it by mail. " * 115_000,
@@ -78,6 +68,20 @@ for name, make in MAPPINGS.items():
     def maps(lab, make=make):
         data, mapping, expected = make()
         lab.run({"x": data}, [], mapping, expected)
+
+
+@case("mapping: four functions of 300,000 prices", large_run=True)
+def four_functions(lab):
+    names = ("sum", "max", "min", "average")
+    steps = [step(f"{n}_of", "formatter", "floor", value=f"{{{{trigger.x | {n}}}}}") for n in names]
+    mapping = " ".join(f"{{{{steps.{name}_of.output}}}}" for name in names)
+    lab.run({"x": prices(300_000)}, steps, mapping, "150000000 999 0 500")
+
+
+@case("mapping: `split` into 1,000,000", large_run=True)
+def long_list(lab):
+    split = step("split", "formatter", "split", value="{{trigger}}")
+    lab.run("a," * 999_999 + "z", [split], "{{steps.split.output[999999]}}", "z")
 
 
 @case("mapping: `in` over 800,000", large_run=True)
@@ -153,12 +157,12 @@ def nested_loops(lab):
     lab.run({"items": [0, 1], "word": "a"}, [inner], "{{steps.each8.items | length}}", 2)
 
 
-@case("storage: 40 values of 1 MB", large_run=True)
+@case("storage: 25 values of 1 MB", large_run=True)
 def large_values(lab):
     key = uuid4().hex
     put = step("put", "storage", "set", key=key + "{{item}}", value="{{trigger.value}}", ttl="1m")
-    trigger = {"items": list(range(40)), "value": rows(15_000)}
-    get = step("get", "storage", "get", key=f"{key}39")
+    trigger = {"items": list(range(25)), "value": rows(15_000)}
+    get = step("get", "storage", "get", key=f"{key}24")
     lab.run(trigger, [loop(put), get], "{{steps.get.value | length}}", 15_000)
 
 

@@ -4,6 +4,7 @@ The master loads the code and never connects to anything, so a fork of it is rea
 """
 
 import gc
+import signal
 import socket
 import sys
 import warnings
@@ -19,6 +20,7 @@ from zapcore.errors import Refusal
 from zapcore.runtime.limits import Limit
 from zapcore.runtime.logs import configured_formatter
 
+MAPPING_SECONDS = 0.005  # past this, a hook starts again in a heavy process
 OPTIONS = {
     "worker_class": Worker,
     "preload_app": True,
@@ -102,6 +104,7 @@ def _prepare_fork(master: Master, worker: Worker) -> None:
 def _start_worker(worker: Worker) -> None:
     from apps.connections.vault.token_renewal import keep_renewing_token
     from apps.metrics.store import keep_storing_metrics
+    from apps.runs.worker.preemption import preempt_after
     from config.web import heavy, pool
 
     if worker.order:
@@ -110,6 +113,8 @@ def _start_worker(worker: Worker) -> None:
         _refuse_another_schema()
         pool.processes.worker = worker
         keep_renewing_token()
+        signal.set_wakeup_fd(-1)  # nothing reads gunicorn's pipe, which the timer would fill
+        preempt_after(MAPPING_SECONDS)
     tune_process()
     keep_storing_metrics()
 

@@ -17,12 +17,10 @@ from zapcore.formats.contents import current_files
 from zapcore.formats.files import NewFiles
 from zapcore.formats.signatures import SCHEMES, BadSignature, Scheme, signing_key
 from zapcore.formats.times import parse_duration
-from zapcore.lanes import require_heavy_lane
 from zapcore.mappings import compile_template
 
 # The specification of Standard Webhooks makes this the idempotency key.
 _DEFAULT_KEYS = {"standard-webhooks": "{{request.headers['webhook-id']}}"}
-_LIGHT_KEYS = 10
 
 
 class Catch:
@@ -93,8 +91,6 @@ class _DedupeKey:
         self._blank = events.key_text(self._template, {}, whole=False)
 
     def of_each(self, triggers: list[Any], request: dict[str, Any]) -> list[str | None]:
-        if len(triggers) > _LIGHT_KEYS:  # each may take all the work that the fast lane allows
-            require_heavy_lane()
         texts = (
             events.key_text(self._template, {"trigger": trigger, "request": request})
             for trigger in triggers

@@ -101,9 +101,12 @@ def test_one_connection_carries_both_kinds_of_request(stack, api, zap):
 def test_a_stuck_process_holds_up_only_its_own_hooks_and_a_stop_loses_nothing(stack, api, zap):
     other = stack.account()
     others_zap = other.start_zap({"steps": STEPS})
+    key = {"dedupe_key": "{{trigger.a[?count($.trigger.a[?@ >= 0]) > 0] | length}}"}
+    trigger = {"app": "webhook", "event": "catch", "input": key}
+    costly = api.start_zap({"trigger": trigger, "steps": STEPS})
     with running_web(stack) as web:
         assert web.post(zap, b"{}").ok and not web.heavy()
-        assert web.post(zap, LARGE).ok
+        assert web.post(costly, json.dumps({"a": list(range(200))})).ok
         [process] = web.heavy()
         assert process.nice() > web.fast.nice()
         assert process.rlimit(psutil.RLIMIT_DATA)[0] == 4096 * MB
@@ -125,7 +128,7 @@ def test_a_stuck_process_holds_up_only_its_own_hooks_and_a_stop_loses_nothing(st
             sender.send(LARGE[-1:])
             assert sender.getresponse().status == 200
             assert web.process.wait(30) == 0
-    assert len(api.finished_runs(zap, 5)) == 5
+    assert len(api.finished_runs(zap, 4)) == 4
 
 
 @pytest.mark.slow

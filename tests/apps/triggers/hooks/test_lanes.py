@@ -63,9 +63,8 @@ def test_a_small_body_that_costs_much(owner, sent):
         (CATCH, reading("a" * 40_000), {}),
         (CATCH, reading("{{trigger.a}}" * 201), {}),
         (CATCH, reading("{{request.raw}}"), ["a" * 1000] * 50),
-        (CATCH | {"input": {"dedupe_key": "{{trigger}}"}}, reading("a"), list(range(11))),
     ],
-    ids=["long", "many mappings", "copies of the body", "many keys"],
+    ids=["long", "many mappings", "copies of the body"],
 )
 def test_a_zap_that_costs_much(owner, trigger, steps, body):
     zap = owner.zap(trigger, steps)
