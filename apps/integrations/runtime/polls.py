@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import lru_cache
@@ -97,6 +98,10 @@ class Source:
     @property
     def bulk_size(self) -> int:
         return self.poll.bulk.max_keys if self.poll.bulk else 0
+
+    def watching(self, caller: AppCaller) -> AbstractContextManager[AppCaller]:
+        """Gives the caller to use, through which a partner's app is counted and logged."""
+        return nullcontext(caller)
 
     def key(self, item: Any) -> str | None:
         return self._keys([item])[0]

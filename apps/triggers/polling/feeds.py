@@ -1,7 +1,6 @@
 """Sources as the walk sees them, and the calls that several Zaps' polls share."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -136,10 +135,8 @@ def open_feeds(states: Sequence[State], *, wait: bool) -> list[SourceFeed]:
 def _ask_in_bulk(feeds: list[SourceFeed], caller: AppCaller) -> Answers:
     questions = [feed.question(None) for feed in feeds]
     sources = [feed.source for feed in feeds]
-    first = sources[0]
-    watching = first.watching if isinstance(first, WatchedSource) else nullcontext
     try:
-        with watching(caller) as asker:
+        with sources[0].watching(caller) as asker:
             pages = fetch_bulk(sources, asker)
     except Interrupted as stop:
         return dict.fromkeys(questions, stop)
