@@ -1,4 +1,4 @@
-"""What one rendering may spend. Runs share a CPU and a heap, so none may take much of either."""
+"""What one rendering may spend."""
 
 from collections.abc import Callable
 from typing import Any
