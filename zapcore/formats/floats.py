@@ -3,11 +3,14 @@
 import math
 from collections.abc import Callable
 from decimal import Decimal
+from typing import Any
 
 import msgspec
 
 _SAFE_LENGTH = 16  # a point and 15 digits
 _MOST_DIGITS = 4000
+_WORTH_A_SCAN = 1000  # bytes
+_AS_ZEROS = bytes.maketrans(b"123456789.-+eE", b"0" * 14)
 
 
 def read_float(text: str) -> float | Decimal:
@@ -24,8 +27,17 @@ def read_float(text: str) -> float | Decimal:
 
 
 def json_decoder[Shape](shape: type[Shape]) -> Callable[[bytes | memoryview], Shape]:
-    return msgspec.json.Decoder(shape, float_hook=read_float).decode
+    exact = msgspec.json.Decoder(shape, float_hook=read_float).decode
+    quick = msgspec.json.Decoder(shape).decode  # twice as fast, where there are many fractions
+
+    def decode(data: bytes | memoryview) -> Shape:
+        if len(data) < _WORTH_A_SCAN:
+            return exact(data)
+        has_long_number = b"0" * (_SAFE_LENGTH + 1) in bytes(data).translate(_AS_ZEROS)
+        return exact(data) if has_long_number else quick(data)
+
+    return decode
 
 
 encode_json = msgspec.json.Encoder(decimal_format="number").encode
-decode_json = msgspec.json.Decoder(float_hook=read_float).decode
+decode_json: Callable[[bytes | memoryview], Any] = json_decoder(Any)

@@ -208,3 +208,16 @@ def test_comments_and_empty_values_are_not_mistaken_for_that():
 def test_a_colon_in_a_value_gets_a_hint():
     with pytest.raises(Invalid, match="value that has a colon"):
         load_document(b"text: Note: call back")
+
+
+@pytest.mark.parametrize(
+    "number", ["0.1", "-12.50", "9007199254740.993", "0.12345678901234567891", "1e-999", "1e999"]
+)
+def test_a_number_reads_the_same_in_a_long_document(number):
+    def read(padding):
+        try:
+            return repr(loads(f"[{number}{' ' * padding}]".encode()))
+        except Invalid as refusal:
+            return str(refusal)
+
+    assert read(5000) == read(0)
