@@ -44,12 +44,12 @@ class Flow:
         context: dict[str, Any],
         *,
         approval_url: Callable[[StepState], str],
-        between_steps: Callable[[], None] = lambda: None,
+        before_step: Callable[[Step, StepState], None] = lambda *_: None,
     ) -> None:
         self._plan = plan
         self._gated = plan.gated
         self.approval_url = approval_url
-        self._between_steps = between_steps
+        self._before_step = before_step
         self.frames = Frames(run_state, repeatable=not (plan.reads_vars or plan.reads_clock))
         self._root = self.frames.enter((), context)
         self.item_frames: dict[tuple[str, LoopPath], Frame] = {}  # of the open items
@@ -126,7 +126,7 @@ class Flow:
     def _step(self, step: Step, frame: Frame) -> Result:
         state = self.frames.state_of(step.id, frame)
         if state.status != "completed" and state.status != "failed":
-            self._between_steps()
+            self._before_step(step, state)
             try:
                 if state.status == "pending":
                     self.frames.check_size()

@@ -63,6 +63,9 @@ class Run(RunFacts):
     rescues = models.IntegerField(db_default=0)  # lapsed leases since a step last ended
     size = models.BigIntegerField()  # bytes of the event and the step states
     heavy = models.BooleanField(db_default=False)  # it has been handed over to the heavy lane
+    # What a parked loop goes on from, and the version of each step's row that it stands for.
+    excerpt = models.BinaryField(null=True)
+    excerpt_of = models.JSONField(null=True)
     step_count = models.IntegerField(db_default=0)
     # The version of each partner's app that it started with. A replay chooses afresh.
     app_versions = models.JSONField(null=True)

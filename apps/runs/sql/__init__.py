@@ -11,6 +11,7 @@ from zapcore.runtime.db import Statements
 _here = Path(__file__).parent
 
 admission = Statements(_here / "admission.sql")
+excerpts = Statements(_here / "excerpts.sql")
 execution = Statements(_here / "execution.sql")
 handover = Statements(_here / "handover.sql")
 scheduling = Statements(_here / "scheduling.sql")

@@ -28,14 +28,17 @@ from apps.runs.waits.wakeups import read_wakeups, send_wakeup
 from apps.runs.worker import endings, handover
 from apps.runs.worker.calls import OUR_FAULT, CallResult, StepCaller
 from apps.runs.worker.effects import Effect, commit_effects
+from apps.runs.worker.excerpts import drop_excerpt
 from apps.runs.worker.journal import Journal
-from apps.runs.worker.leases import SMALL_RUN_BYTES, Lease, LeaseLost
+from apps.runs.worker.leases import Lease, LeaseLost
 from apps.zaps.plans import load_plan
 from zapcore.errors import Refusal, Unavailable
 from zapcore.flow import transitions
+from zapcore.flow.excerpts import BeyondExcerpt
 from zapcore.flow.plan import all_steps
+from zapcore.flow.state import StepState
 from zapcore.flow.status import RunStatus
-from zapcore.flow.step import Gate
+from zapcore.flow.step import Gate, Step
 from zapcore.flow.walk import OPEN, Flow, Task
 from zapcore.formats.contents import current_files
 from zapcore.formats.times import parse_duration
@@ -54,7 +57,6 @@ _memory = MemoryBudget(limits.Limit("ZAPCORE_WORKER_RUN_BYTES", 64 * limits.MB))
 LONGEST_SLEEP = 2.0  # a longer wait is a row, and holds nothing
 WAKEUP_CHECK_SECONDS = 1.0
 SLICE_SECONDS = 0.002  # of steps that need no call, before other runs go
-PATIENCE_PER_BYTE = 0.5 / limits.MB
 
 _OUTCOME_NAMES: dict[type, str] = {
     kind: kind.__name__.lower() for kind in (Done, Halt, Retry, Throttled, Reconnect, Fail)
@@ -76,6 +78,9 @@ def execute(lease: Lease, should_stop: Callable[[], bool]) -> None:
                 Execution(journal, holding, should_stop).drive()
         except LeaseLost, Unavailable, DatabaseError:
             raise
+        except BeyondExcerpt:
+            drop_excerpt(lease)
+            journal.save(RunStatus.QUEUED)
         except (TooHeavy, MemoryError) as error:
             if lease.lane == "fast":
                 handover.mark_heavy(lease)
@@ -106,7 +111,7 @@ class Execution:
         self._holding = holding
         self._should_stop = should_stop
         self._plan = load_plan(lease.version_id)
-        event = journal.read_event()
+        event = self._event = journal.read_event()
         if event.request is not None and not (lease.writes or lease.rescues or lease.replays):
             metrics.count_hook_start(lease.queued_for)
         self._loop_check = LoopCheck(lease, self._plan, event)
@@ -128,17 +133,17 @@ class Execution:
             journal.run_state,
             context,
             approval_url=partial(approval_url, lease.id),
-            between_steps=self._give_way,
+            before_step=self._before_step,
         )
         self._call_results: SimpleQueue[CallResult] | None = None
         self._in_flight = 0
         self._over_quota = self._has_replied = self._is_broken_off = False
 
     def drive(self) -> None:
-        """Raises TooHeavy or MemoryError only at a step boundary, with no call in flight."""
+        """Work that is broken off raises only at a step boundary, with no call in flight."""
         try:
             self._drive()
-        except TooHeavy, MemoryError:
+        except TooHeavy, MemoryError, BeyondExcerpt:
             self._reach_boundary()
             raise
 
@@ -153,6 +158,11 @@ class Execution:
         while self._in_flight:
             self._journal.save_if_needed(self._in_flight)
             self._collect_calls(timeout=None)
+
+    def _before_step(self, step: Step, state: StepState) -> None:
+        if excerpt := self._journal.excerpt:
+            excerpt.check(step, state)
+        self._give_way()
 
     def _give_way(self) -> None:
         """The one place where work that needs no call lets the process's other runs go."""
@@ -192,10 +202,8 @@ class Execution:
             elif stopping:
                 journal.save(RunStatus.QUEUED)
                 return
-            elif pause := self._pause_for_children(now):
-                journal.save_if_needed(0)
-                journal.sleep(pause)
             elif flow.next_due is None or flow.next_due > now + LONGEST_SLEEP:
+                journal.leave_excerpt(self._plan, self._event)
                 endings.park(journal, flow)
                 if flow.awaited or self._resumes_in_time_to_reply(now):
                     return
@@ -205,19 +213,6 @@ class Execution:
                 journal.sleep(max(0.001, flow.next_due - time.time()))
         if self._plan.responds and not self._has_replied:
             send_reply(run_id=self._lease.id, reply=None)
-
-    def _pause_for_children(self, now: float) -> float:
-        """A large run that was parked for each item's child would read all its data each time.
-
-        So it waits a while here, in proportion to its size. Gives 0 once it should be parked.
-        """
-        size = self._journal.run_state.size
-        calls = [task.state for task in self._flow.awaited if task.state.awaits == "child"]
-        if size <= SMALL_RUN_BYTES or not any(state.path for state in calls):
-            return 0
-        waited = now - max(state.started_at or 0 for state in calls)
-        patience = min(LONGEST_SLEEP, size * PATIENCE_PER_BYTE)
-        return max(0.003, waited / 4) if waited < patience else 0
 
     def _resumes_in_time_to_reply(self, now: float) -> bool:
         due, patience = self._flow.next_due, self._plan.trigger.input.get("reply_timeout")

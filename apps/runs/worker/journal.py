@@ -9,7 +9,10 @@ from apps.runs import sql
 from apps.runs.events import StoredEvent, decode_event
 from apps.runs.usage import Allowance
 from apps.runs.worker import leases
-from apps.runs.worker.leases import Lease, LeaseLost, StepRow, Write
+from apps.runs.worker.excerpts import ExcerptedState, event_in, read_excerpt, store_excerpt
+from apps.runs.worker.leases import SMALL_RUN_BYTES, Lease, LeaseLost, StepRow, Write
+from zapcore.flow.excerpts import Excerpt, make_excerpt
+from zapcore.flow.plan import Plan
 from zapcore.flow.state import LoopPath, RunState, path_text, split_states
 from zapcore.flow.status import RunStatus
 from zapcore.outcomes import Interrupted, Throttled
@@ -28,6 +31,7 @@ class Journal:
         # When the run would have begun, had it never waited.
         self._began = monotonic() - lease.queued_for - lease.worked
         self._saved_at = monotonic()
+        self.excerpt: Excerpt | None = None  # if the run was read from one
         lazy = lease.event is None and lease.step_count > 0
         self.run_state = RunState(
             split_states(lease.steps),
@@ -37,11 +41,25 @@ class Journal:
         )
 
     def read_event(self) -> StoredEvent:
+        """Call it first. If the run has an excerpt, the event and `run_state` come from that."""
         if self.lease.event is not None:
             return decode_event(self.lease.event)
+        if self.lease.step_count and (excerpt := read_excerpt(self.lease)):
+            self.excerpt, self.run_state = excerpt, ExcerptedState(self.lease, excerpt)
+            return event_in(excerpt)
         if rows := sql.execution["read_event"].run(id=self.lease.id):
             return decode_event(rows[0][0])
         raise LeaseLost
+
+    def leave_excerpt(self, plan: Plan, event: StoredEvent) -> None:
+        """Before the run parks."""
+        if self.excerpt or self.run_state.size <= SMALL_RUN_BYTES:
+            return
+        context = {"trigger": event.trigger, "request": event.request}
+        if excerpt := make_excerpt(plan, self.run_state, context):
+            excerpt.lineage = event.lineage
+            self.save(RunStatus.RUNNING)
+            store_excerpt(self.lease, excerpt, self.run_state.size)
 
     def _read_steps(self, path: LoopPath | None) -> list[bytes]:
         if path is None:

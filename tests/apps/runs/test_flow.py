@@ -7,10 +7,9 @@ from apps.runs.guards.lineage import mark_of
 from apps.runs.models import Wakeup
 from apps.runs.waits.replies import await_reply
 from apps.runs.waits.wakeups import read_wakeups, send_wakeup
-from apps.runs.worker import execution, leases
+from apps.runs.worker import leases
 from tests.factories import ZapFactory
 from tests.support.engine import post, steps_of
-from tests.support.waiting import eventually
 from zapcore.flow.state import Ending
 from zapcore.outcomes import Done, Fail
 from zapcore.runtime import limits
@@ -187,26 +186,6 @@ def test_formatter_steps_that_can_be_repeated_share_a_commit(
     run = engine.run(ZapFactory(steps=steps))
     assert [step.status for step in run.steps] == ["completed"] * 3
     assert len(stored) == writes
-
-
-def test_a_large_loop_waits_for_a_quick_child_in_place_and_is_parked_for_a_slow_one(
-    engine, app, monkeypatch
-):
-    monkeypatch.setattr(execution, "LONGEST_SLEEP", 600)
-    monkeypatch.setattr(execution, "PATIENCE_PER_BYTE", 1)
-    child = ZapFactory(trigger={"app": "zapcore", "event": "called"}, steps=[post("send")])
-    zap = ZapFactory(account=child.account, steps=[loop([call(zap=str(child.pk))], [1, 2])])
-    [run_id] = engine.fire(zap, "x" * leases.SMALL_RUN_BYTES)
-    parent = gevent.spawn(execution.execute, *engine.lease(), lambda: False)
-    execution.execute(*eventually(engine.lease), lambda: False)
-    [second] = eventually(engine.lease)
-    assert (second.parent_id, parent.dead) == (run_id, False)
-    engine.clock.ahead += 601
-    parent.get()
-    assert engine.read(zap, run_id).status == "waiting"
-    execution.execute(second, lambda: False)
-    engine.work()
-    assert (engine.read(zap, run_id).status, len(app.calls)) == ("completed", 2)
 
 
 def test_a_wakeup_is_spent_only_when_the_holder_reads_it(engine):
