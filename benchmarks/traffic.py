@@ -22,6 +22,9 @@ POLLED_SHARE = 0.3
 MOST_DELIVERIES = 30
 REFUSED_ONE_IN = 50  # the first call of step b gets a 503
 
+LARGE_ONE_IN = 100  # such a hook, and as many replies to step a, take a run to the heavy lane
+PADDING = "x" * 300_000
+
 
 @dataclass(slots=True)
 class Call:
@@ -33,7 +36,8 @@ class Call:
 
 
 class Traffic:
-    def __init__(self, seed):
+    def __init__(self, seed, *, some_large=False):
+        self._some_large = some_large
         self.hooks = []  # for each Zap, its URL on each web server
         self.feeds = []  # the numbers that each lists, oldest first
         self.offered = {}  # when each event was first sent or listed
@@ -113,7 +117,9 @@ class Traffic:
         for attempt in range(MOST_DELIVERIES):
             url = urls[(number + attempt) % len(urls)]
             with suppress(aiohttp.ClientError, TimeoutError):
-                async with session.post(url, json={"n": number}) as reply:
+                async with session.post(
+                    url, json={"n": number} | self._padding(number, 1)
+                ) as reply:
                     answer = await reply.read()
                 if reply.ok:
                     self.accepted[number] = time.time()
@@ -140,7 +146,12 @@ class Traffic:
         calls.append(call)
         if step == STEPS[-1]:
             self.done.setdefault(number, call.at)
-        return web.json_response({"receipt": receipt}, status=503 if refused else 200)
+        reply = {"receipt": receipt} | (self._padding(number, 2) if step == "a" else {})
+        return web.json_response(reply, status=503 if refused else 200)
+
+    def _padding(self, number, remainder):
+        is_large = self._some_large and number % LARGE_ONE_IN == remainder
+        return {"padding": PADDING} if is_large else {}
 
     def _page(self, request):
         feed = self.feeds[int(request.path.removeprefix("/feeds/"))]

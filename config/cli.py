@@ -71,12 +71,9 @@ def _run_role(options: argparse.Namespace) -> None:
             serve(options.fd or claim_port(options.host, options.port).detach(), options.workers)
         case "worker":
             _patch()
-            from zapcore.launcher.up import start_heavy_lane
-
-            heavy_lane = None if options.fast_only else start_heavy_lane()  # it loads as we do
             from config.worker import work
 
-            work(heavy_lane=heavy_lane, with_beat=options.beat)
+            work(with_heavy_lane=not options.fast_only, with_beat=options.beat)
         case "heavy":
             _patch()
             from config.heavy import serve_heavy_lane

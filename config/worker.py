@@ -4,7 +4,6 @@ import atexit
 import logging
 import os
 import sys
-import time
 import warnings
 
 import django
@@ -16,9 +15,9 @@ from django.db import OperationalError
 from config.beat import keep_beating
 from config.broker_poller import use_poll_for_the_broker
 from config.celery import app
+from config.heavy_process import HeavyLaneProcess
 from config.tuning import tune_process
 from zapcore.errors import Unavailable
-from zapcore.launcher.supervisor import Child
 from zapcore.runtime.db import borrowed_connection
 from zapcore.runtime.schema import check_schema
 
@@ -27,7 +26,7 @@ logger = logging.getLogger(__name__)
 TASK_SLOTS = 200  # for sweeps and batches of polls; runs have slots of their own
 
 
-def work(*, heavy_lane: Child | None, with_beat: bool) -> None:
+def work(*, with_heavy_lane: bool, with_beat: bool) -> None:
     django.setup()
     use_poll_for_the_broker()
     from apps.connections.vault.token_renewal import keep_renewing_token
@@ -53,9 +52,12 @@ def work(*, heavy_lane: Child | None, with_beat: bool) -> None:
             sys.exit(1)
         if with_beat:
             gevent.spawn(keep_beating)
+        if with_heavy_lane:
+            heavy_lane.start_on_demand()
 
-    if heavy_lane:
-        _supervise(heavy_lane)
+    heavy_lane = HeavyLaneProcess()
+    signals.worker_shutting_down.connect(lambda **_: heavy_lane.ask_to_stop(), weak=False)
+    atexit.register(heavy_lane.wait)
     signals.worker_ready.connect(start, weak=False)
     signals.worker_shutting_down.connect(lambda **_: fast_lane.drain(), weak=False)
     signals.worker_shutdown.connect(lambda **_: fast_lane.finish(), weak=False)
@@ -74,25 +76,3 @@ def work(*, heavy_lane: Child | None, with_beat: bool) -> None:
             "--without-heartbeat",
         ]
     )
-
-
-def _supervise(child: Child) -> None:
-    """Restart it whenever it ends, until the worker stops. The two then drain side by side."""
-
-    def tend() -> None:
-        while True:
-            gevent.sleep(0.25)
-            child.tend(time.monotonic())
-
-    def ask_to_stop(**_: object) -> None:
-        tending.kill(block=False)
-        child.program.ask_to_stop(child.process)
-
-    def wait() -> None:
-        if not tending.dead:
-            ask_to_stop()
-        child.program.wait_or_kill(child.process)
-
-    tending = gevent.spawn(tend)
-    signals.worker_shutting_down.connect(ask_to_stop, weak=False)
-    atexit.register(wait)

@@ -27,6 +27,7 @@ _TICK = "health:tick"
 _REPORT = "health:worker."
 _REPORT_SECONDS = 15
 _HEAVY_LANES, _HEAVY_PROGRESS = "health:heavy_lanes", "health:heavy_progress"
+_HEAVY_SERVED = "health:heavy_served"
 _REFUSAL = "health:refusal"
 _REFUSAL_SECONDS = 10
 
@@ -69,7 +70,13 @@ def note_heavy_progress() -> None:
 def note_tick() -> None:
     """A sweep calls this, so it shows that beat sends ticks and that a worker takes them."""
     with suppress(RedisError):
-        client().set(_TICK, _redis_time())
+        client().set(_TICK, now := _redis_time())
+        if _count_heavy_lanes(now) or not heavy.count_waiting_turns():
+            client().set(_HEAVY_SERVED, now)
+
+
+def _count_heavy_lanes(now: float) -> int:
+    return int(client().zcount(_HEAVY_LANES, now, "+inf"))
 
 
 def note_refused_hook(error: BaseException) -> None:
@@ -83,7 +90,8 @@ def check_health() -> Health:
     found = {"postgres": database_problem()}
     try:
         workers, reports, tick_age = _read_redis()
-        lanes = int(client().zcount(_HEAVY_LANES, _redis_time(), "+inf"))
+        lanes = _count_heavy_lanes(now := _redis_time())
+        served_at: Any = client().set(_HEAVY_SERVED, now, nx=True, get=True)
         waiting, heavy_is_busy = heavy.count_waiting_turns(), client().exists(_HEAVY_PROGRESS)
         refusal: Any = client().get(_REFUSAL)
     except RedisError:
@@ -92,7 +100,9 @@ def check_health() -> Health:
         found["postgres"] = refusal.decode()
     found |= {"redis": None, "workers": None if workers else "No worker is taking runs."}
     if workers:
-        found["heavy"] = None if lanes else "No worker's heavy lane is taking work."
+        unserved = now - float(served_at or now) if waiting and not lanes else 0
+        absent = f"Work has waited {unserved:.0f} s for a heavy lane, and none is running."
+        found["heavy"] = absent if unserved > 2 * BEAT_SECONDS else None
         late = f"No sweep has run for {tick_age:.0f} s."
         found["beat"] = late if tick_age > BEAT_SECONDS else None
         if not found["postgres"]:

@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 import uvloop
 
-from benchmarks.chaos.faults import Blow, plan_round
+from benchmarks.chaos.faults import Blow, HeavyLanes, plan_round
 from benchmarks.chaos.verdict import judge, read_stored
 from benchmarks.scratch import leave_network, scratch_folder
 from benchmarks.traffic import Traffic
@@ -35,7 +35,7 @@ SHORTEST_CUT_SECONDS = 12  # by then PostgreSQL has given up on the connections 
 class Chaos:
     def __init__(self, cluster, options):
         self.cluster, self.options = cluster, options
-        self.traffic = Traffic(options.seed)
+        self.traffic = Traffic(options.seed, some_large=True)
         self.blows = []
         self._all_done_below = 0
         self._over = False
@@ -80,7 +80,7 @@ class Chaos:
 
     def _strike_all(self):
         options, chance = self.options, random.Random(self.options.seed)
-        parts = (self.cluster, self.webs, cycle(self.workers), self.beat)
+        parts = (self.cluster, self.webs, cycle(self.workers), self.beat, HeavyLanes(self.workers))
         plan = partial(plan_round, chance, *parts, with_cut=options.with_cut)
         self._catch_up(time.time() + 2)
         while not self.blows or len(self.traffic.offered) < options.events:

@@ -2,14 +2,17 @@
 
 import signal
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import psutil
 import psycopg
 
 from tests.support.network import dropping_packets
+from tests.support.stack import heavy_lanes_of
+from tests.support.waiting import eventually
 
 OPEN_TRANSACTIONS = """
     SELECT FROM pg_stat_activity
@@ -37,6 +40,36 @@ class Blow:
     note: str | None = None
     mended: float = 0
     recovered: float = 0
+
+
+class HeavyLanes:
+    """Those of all the workers, since any may have the account's turn."""
+
+    name = "heavy lanes"
+
+    def __init__(self, workers):
+        self._workers = workers
+
+    @property
+    def process(self):
+        return self._parents()[0]
+
+    def _parents(self):
+        workers = [psutil.Process(worker.process.pid) for worker in self._workers]
+        return eventually(lambda: heavy_lanes_of(*workers))
+
+    def send(self, number, *, only_forks=False):
+        for parent in self._parents():
+            for process in parent.children() if only_forks else [parent, *parent.children(True)]:
+                with suppress(psutil.NoSuchProcess):
+                    process.send_signal(number)
+
+
+@contextmanager
+def killed_and_restarted(lanes, *, only_forks=False):
+    """Their workers, or their parents, replace them."""
+    lanes.send(signal.SIGKILL, only_forks=only_forks)
+    yield "(their forks)" if only_forks else None
 
 
 @contextmanager
@@ -85,7 +118,7 @@ def cut(cluster, worker):
     worker.wait_until_ready()
 
 
-def plan_round(chance, cluster, webs, workers, beat, *, with_cut):
+def plan_round(chance, cluster, webs, workers, beat, heavy, *, with_cut):
     """Every kind of fault once, in a random order.
 
     The workers take turns, so each that was struck must later carry all the work alone.
@@ -94,6 +127,11 @@ def plan_round(chance, cluster, webs, workers, beat, *, with_cut):
     shared = (beat, cluster.redis, cluster.postgres)
     faults = [Fault(kind, each, strikes[kind], False) for kind in strikes for each in shared]
     faults += [Fault(kind, chance.choice(webs), strikes[kind], True) for kind in strikes]
+    faults += [
+        Fault("kill", heavy, killed_and_restarted, False),
+        Fault("kill", heavy, partial(killed_and_restarted, only_forks=True), False),
+        Fault("freeze", heavy, frozen, False),
+    ]
     of_workers = {"kill": killed, "freeze": partial(frozen_holding_locks, cluster)}
     if with_cut:
         of_workers["cut"] = partial(cut, cluster)

@@ -101,9 +101,12 @@ def _freeze_that_held(call, committed_at, blows):
 
 
 def _interrupted(call, blow):
-    """Only a worker's fault or PostgreSQL's can cost a call its result. A drain may not."""
+    """Only a fault of a worker, its heavy lane or PostgreSQL can cost a call its result.
+
+    A drain may not.
+    """
     return (
         blow.kind in LOSES_CALLS
-        and blow.victim.startswith(("worker", "postgres"))
+        and blow.victim.startswith(("worker", "heavy", "postgres"))
         and blow.began - IN_FLIGHT_SECONDS < call.at < blow.mended + IN_FLIGHT_SECONDS
     )

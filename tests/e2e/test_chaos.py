@@ -24,7 +24,7 @@ def test_every_promise_holds_through_one_fault_of_each_kind():
     first, *_, last = done.stdout.splitlines()
     if left_out := "left out" in first:
         warnings.warn(first, stacklevel=1)
-    assert json.loads(last)["faults"] >= 12 - left_out
+    assert json.loads(last)["faults"] >= 15 - left_out
 
 
 @pytest.fixture

@@ -152,7 +152,7 @@ class Stack:
         return found
 
     def heavy_lane(self):
-        """The psutil process that forks the heavy ones."""
+        """The psutil process that forks the heavy ones, once work has started it."""
         return eventually(lambda: heavy_lanes_of(*self.children("worker")))[0]
 
     def redis(self):

@@ -17,7 +17,7 @@ from zapcore.launcher.listener import claim_port, is_healthy, local_url
 from zapcore.launcher.postgres import postgres_is_ready, prepare_postgres
 from zapcore.launcher.processes import Program
 from zapcore.launcher.redis_server import prepare_redis, redis_is_ready
-from zapcore.launcher.supervisor import Child, Supervisor
+from zapcore.launcher.supervisor import Supervisor
 
 # Keys are left out: an operator who gives them in the environment wants them off the disk.
 SHARED_SETTINGS = (
@@ -86,7 +86,7 @@ def _start_servers(supervisor: Supervisor, home: Home) -> None:
 
 def _prepare_database() -> dict[str, str] | None:
     """In a child, so that this process, which lives on, never loads Django."""
-    program = Program("prepare", _own_command("prepare"), stop_seconds=5)
+    program = Program("prepare", own_command("prepare"), stop_seconds=5)
     process = program.start(subprocess.PIPE)
     try:
         output, _ = process.communicate()
@@ -99,21 +99,15 @@ def _prepare_database() -> dict[str, str] | None:
 
 def _roles(listener: socket.socket, workers: int, web_workers: int) -> list[Program]:
     role = partial(Program, stop_seconds=ROLE_STOP_SECONDS)
-    web = _own_command("web", "--checked", f"--fd={listener.fileno()}", f"--workers={web_workers}")
+    web = own_command("web", "--checked", f"--fd={listener.fileno()}", f"--workers={web_workers}")
     return [
         role("web", web, pass_fds=[listener.fileno()]),
-        role("worker", _own_command("worker", "--checked", "--beat")),
-        *[role("worker", _own_command("worker", "--checked", "--fast-only"))] * (workers - 1),
+        role("worker", own_command("worker", "--checked", "--beat")),
+        *[role("worker", own_command("worker", "--checked", "--fast-only"))] * (workers - 1),
     ]
 
 
-def start_heavy_lane() -> Child:
-    """For a worker, which outlasts it when both are stopped."""
-    program = Program("heavy lane", _own_command("heavy"), stop_seconds=ROLE_STOP_SECONDS - 5)
-    return Child(program, program.start())
-
-
-def _own_command(*arguments: str) -> list[str]:
+def own_command(*arguments: str) -> list[str]:
     return [sys.executable, os.path.abspath(sys.argv[0]), *arguments]
 
 

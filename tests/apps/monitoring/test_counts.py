@@ -51,7 +51,6 @@ def age_runs(seconds):
 
 def add_worker(**report):
     fairqueue.claim("w", 1, {}, 1)
-    health.report_heavy_lane("w")
     health.report_worker("w", **{"runs": 0, "quiet_for": 0, "stuck_for": 0} | report)
 
 
@@ -194,12 +193,21 @@ def test_health_waits_for_no_first_tick_but_notices_when_they_stop(redis):
     assert list(health.check_health().problems) == ["workers"]
     add_worker()
     assert health.check_health().passed == list(health.CHECKS)
-    redis.zincrby("health:heavy_lanes", -60, "w")
-    assert list(health.check_health().problems) == ["heavy"]
-    add_worker()
     redis.incrbyfloat("health:tick", -health.BEAT_SECONDS - 1)
     assert list(health.check_health().problems) == ["beat"]
     health.note_tick()
+    assert not health.check_health().problems
+
+
+def test_a_heavy_lane_is_missed_only_while_work_waits_for_one(redis):
+    add_worker()
+    health.note_tick()
+    redis.incrbyfloat("health:heavy_served", -2 * health.BEAT_SECONDS - 1)
+    assert not health.check_health().problems
+    redis.lpush("heavy", "a task")
+    health.note_tick()
+    assert list(health.check_health().problems) == ["heavy"]
+    health.report_heavy_lane("w")
     assert not health.check_health().problems
 
 

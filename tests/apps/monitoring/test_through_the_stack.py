@@ -81,7 +81,6 @@ def test_health_follows_the_work(own_stack, mock_api, eventually):
     assert status.stdout.startswith("zapcore is healthy.")
 
     for frozen, check in (
-        ([stack.heavy_lane()], "heavy"),
         (stack.children("worker"), "workers"),
         (stack.children("redis-server"), "redis"),
     ):

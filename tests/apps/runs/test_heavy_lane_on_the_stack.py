@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 
-import psutil
 import pytest
 from gevent.event import Event
 
@@ -51,10 +50,10 @@ def upper(value):
 
 
 def test_large_events_and_replies_are_finished_by_a_niced_process(stack, mock_api, eventually):
-    lane, seen = stack.heavy_lane(), []
+    seen = []
 
     def note_processes(_):
-        seen.append([child.nice() for child in lane.children()])
+        seen.append([child.nice() for child in stack.heavy_lane().children()])
         return {}
 
     fetch = mock_api.on("POST", "/fetch", {"text": LARGE})
@@ -78,6 +77,7 @@ def faulty_stack(tmp_path_factory):
     env = {
         "AUTOSCALE_KEEPALIVE": 2,
         "PYTHONPATH": ROOT,
+        "ZAPCORE_HEAVY_IDLE_SECONDS": 20,
         "ZAPCORE_HEAVY_PROCESSES": 2,
         "ZAPCORE_LEASE_SECONDS": 2,
         "ZAPCORE_MAX_HEAVY_MEMORY_MB": 1024,
@@ -149,12 +149,11 @@ def test_accounts_take_turns_and_a_slow_call_holds_one_process(faulty_stack, moc
 
 
 @pytest.mark.slow
-def test_a_killed_lane_comes_back_and_its_processes_end_when_idle(
-    faulty_stack, mock_api, eventually
-):
-    client, lane = faulty_stack.first_account(), faulty_stack.heavy_lane()
+def test_a_killed_lane_comes_back_and_ends_when_idle(faulty_stack, mock_api, eventually):
+    client = faulty_stack.first_account()
 
     def kill_the_lane(_):
+        lane = faulty_stack.heavy_lane()
         family = [lane, *lane.children(recursive=True)]
         os.killpg(lane.pid, signal.SIGKILL)
         eventually(lambda: not any(map(is_alive, family)))
@@ -166,4 +165,23 @@ def test_a_killed_lane_comes_back_and_its_processes_end_when_idle(
     assert client.finished_runs(zap)[0]["status"] == "completed"
     assert [call.path for call in mock_api.calls] == ["/a", "/b", "/b"]
     assert len({call.headers["Idempotency-Key"] for call in mock_api.calls_to("/b")}) == 1
-    eventually(lambda: not psutil.Process(faulty_stack.heavy_lane().pid).children(), timeout=60)
+    lane = faulty_stack.heavy_lane()
+    eventually(lambda: not lane.children())
+    assert is_alive(lane)
+    eventually(lambda: not is_alive(lane), timeout=60)
+    assert faulty_stack.is_healthy()
+
+
+@pytest.mark.slow
+def test_a_small_run_that_computes_for_long_is_handed_over(stack, mock_api):
+    client, held = stack.first_account(), []
+
+    def note_lane(_):
+        held.extend(stack.sql("SELECT heavy FROM runs_run WHERE zap_id = %s", [zap["workflow_id"]]))
+        return {}
+
+    costly = "{{trigger.rows[?count($.trigger.rows[?@.n < 0]) == 0] | length}}"
+    zap = client.start_zap({"steps": [post("a", mock_api.on("POST", "/a", note_lane), n=costly)]})
+    client.post(zap["hook_url"], json={"rows": [{"n": n} for n in range(250)]})
+    assert client.finished_runs(zap)[0]["status"] == "completed"
+    assert ([call.json for call in mock_api.calls], held) == ([{"n": 250}], [(True,)])
