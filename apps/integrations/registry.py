@@ -88,9 +88,9 @@ class Registry:
             problems.append(Problem("input", f"Give only one of {' and '.join(given)}."))
         literal = [name for name, field in spec.inputs.items() if field.literal]
         required = [name for name, field in spec.inputs.items() if field.required or field.narrows]
-        if spec.request == "input":  # a missing mapping must not turn a POST into a GET
+        if spec.request == "input":  # a missing mapping must not empty a POST or make it a GET
             input = {"method": "POST", **input} if given else input
-            required += {"method"} & input.keys()
+            required += {"method", *given} & input.keys()
         mapped = frozenset(
             name for name, value in input.items() if name not in literal and _is_mapped(value)
         )
@@ -109,6 +109,7 @@ class Registry:
                 required,
                 literal,
                 switches,
+                never_blank=[name for name, field in spec.inputs.items() if field.never_blank],
                 is_update=bool(spec.update),
             )
         return ActionTerms(template, spec.billed, spec.uncertain)

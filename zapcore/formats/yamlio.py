@@ -124,13 +124,17 @@ class _Reader:
         self.events = events
         self.source = source  # None if nothing is to be checked against it
         self.anchors: dict[str, _Anchor] = {}
+        self.unused: dict[str, Any] = {}  # where each anchor of an unquoted scalar is
         self.aliased = 0
         self.position = 0  # where the last list or object ended
         self.json_depth = 0  # how many `json` keys are open
 
     def read_stream(self) -> list[Any]:
         starts = (event for event in self.events if isinstance(event, yaml.DocumentStartEvent))
-        return [self.read(next(self.events), 0) for _ in starts]
+        documents = [self.read(next(self.events), 0) for _ in starts]
+        for name, mark in self.unused.items() if self.source else ():
+            raise _invalid(mark, f"&{name[:50]} is an anchor that nothing uses. Quote the text.")
+        return documents
 
     def read(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
@@ -146,6 +150,8 @@ class _Reader:
             value = event.value if event.style or event.tag else self.read_plain(event.value)
             if not event.style and isinstance(value, str | None):
                 self.refuse_cut_text(event)
+            if name and not event.style:
+                self.unused[name] = event.start_mark
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.read(child, depth + 1) for child in self.children()]
         else:
@@ -177,6 +183,7 @@ class _Reader:
     def read_alias(self, event: Any) -> Any:
         if (anchor := self.anchors.get(event.anchor)) is None:
             raise _invalid(event.start_mark, f"*{event.anchor} names no anchor. Quote the text.")
+        self.unused.pop(event.anchor, None)
         self.aliased += anchor.size
         if self.aliased > ALIAS_BYTES:
             raise TooLarge(f"The file's aliases repeat more than {ALIAS_BYTES.describe('bytes')}.")

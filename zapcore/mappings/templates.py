@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from zapcore.errors import Problem
 from zapcore.formats.contents import UnreadableFile
 from zapcore.formats.files import is_file
-from zapcore.formats.values import MISSING, as_text, as_truth
+from zapcore.formats.values import MISSING, as_text, as_truth, is_blank
 from zapcore.formatter.cells import defuse_cell
 from zapcore.mappings.budget import Evaluate, InvalidMapping, MappingBudget, MappingError
 from zapcore.mappings.escapes import (
@@ -91,6 +91,7 @@ def compile_input(
     literal: abc.Collection[str] = (),
     switches: abc.Mapping[str, str] | None = None,
     *,
+    never_blank: abc.Collection[str] = (),
     is_update: bool = False,
 ) -> Template:
     """A step's input. `required` keys fail when missing; `literal` ones are never mapped.
@@ -107,6 +108,8 @@ def compile_input(
             evaluate = _switched(values.get(switches[key]), evaluate, value, key)
         if evaluate and key in required and isinstance(value, str):
             evaluate = _required(key, evaluate)
+        if evaluate and key in never_blank:
+            evaluate = _never_blank(key, evaluate)
         members.append((key, evaluate, value))
     return replace(compiler.finish(_object(members), values), inputs=tuple(members))
 
@@ -304,6 +307,16 @@ def _object_with_mapped_keys(members: list[_Member]) -> Evaluate:
             if name is not MISSING and value is not MISSING:
                 result[as_text(name)] = value
         return result
+
+    return render
+
+
+def _never_blank(key: str, evaluate: Evaluate) -> Evaluate:
+    def render(context: Any, budget: MappingBudget) -> Any:
+        value = evaluate(context, budget)
+        if all(map(is_blank, value if isinstance(value, list) else [value])):
+            raise MappingError(f"The input '{key}' is mapped from a missing or blank value.")
+        return value
 
     return render
 

@@ -1,6 +1,6 @@
 """Actions and searches."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import Any
 
@@ -9,10 +9,10 @@ from apps.integrations.confined import run_code_step
 from apps.integrations.inputs import check_inputs, paging_of
 from apps.integrations.manifest import Action, App, Find, Request, Update
 from apps.integrations.runtime.compiled import applies, find, output_of
-from apps.integrations.runtime.cursors import sign_of_page_zero
 from apps.integrations.runtime.exchange import Answer, Exchange, operation
 from apps.integrations.runtime.paging import (
-    listed_in,
+    PAGE_ZERO,
+    items_in,
     may_be_past_end,
     starting_as_written,
     turn_to,
@@ -25,6 +25,7 @@ from zapcore.formats.contents import current_files
 from zapcore.formats.files import FileStore
 from zapcore.formats.values import as_text, show
 from zapcore.mappings import MISSING
+from zapcore.outcomes import Fail, Interrupted
 
 
 @operation
@@ -77,9 +78,8 @@ def _perform(
 
 def _read_pages(exchange: Exchange, input: dict[str, Any], headers: dict[str, str]) -> Any:
     paging = starting_as_written(paging_of(input["paginate"]), input)
-    first: dict[str, Any] = {}
     last: dict[str, Any] = {}
-    numbers = count()
+    numbers, is_start_assumed = count(), paging.by == "page" and paging.start is None
     exchange.idempotent = True  # a list only reads, whatever its method
 
     def fetch(page: Any) -> Answer:
@@ -88,26 +88,37 @@ def _read_pages(exchange: Exchange, input: dict[str, Any], headers: dict[str, st
             own["Idempotency-Key"] += f"-{number}"  # or the app would answer with page one again
         parts = turn_to(input, paging, page, exchange.caller.connection)
         accept = [404] if may_be_past_end(paging, page) else []
+        if page == 0 and is_start_assumed:
+            accept.append(500)  # as many do for the negative offset that it comes to
         answer = exchange.send(parts, accept=accept, headers=own)
-        if not first:
-            first.update(answer.value)
         if not last or answer.reply.status < 400:
             last.update(answer.value)
         _refuse_graphql_errors(input, answer.value)
         return answer
 
     items = list(exchange.walk(fetch, paging, paging.items))
-    if paging.by == "page" and paging.start is None and first["status"] == 200:
-        _refuse_skipped_page(first["body"], paging.items, len(items))
-    return last | {"items": items}
+    output = last | {"items": items}
+    if is_start_assumed and _has_page_zero(fetch, paging.items, items):
+        raise Invalid(Problem("paginate", PAGE_ZERO))
+    return output
 
 
-def _refuse_skipped_page(body: Any, path: str, read: int) -> None:
-    items, whole = listed_in(body, path)
-    if len(items) == len(whole) and (sign := sign_of_page_zero(body, len(items), read)):
-        message = f"{sign} is more than the {read:,} items from page 1 on."
-        fix = "Set `start` to the number of the app's first page, such as 0."
-        raise Invalid(Problem("paginate", f"{message} {fix}"))
+def _has_page_zero(fetch: Callable[[Any], Answer], path: str, read: list[Any]) -> bool:
+    """An app that counts from 1 refuses it, or gives a page that has been read."""
+    try:
+        reply, value = fetch(0)
+        items = items_in(value["body"], path) if reply.status < 300 else []
+    except Invalid:
+        return False
+    except Interrupted as stop:
+        if isinstance(stop.setback, Fail):
+            return False
+        raise
+    return bool(items) and set(map(_identity, items)).isdisjoint(map(_identity, read))
+
+
+def _identity(item: Any) -> str:
+    return as_text(item.get("id", item) if isinstance(item, dict) else item)
 
 
 def _refuse_graphql_errors(input: dict[str, Any], reply: dict[str, Any]) -> None:

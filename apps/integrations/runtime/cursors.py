@@ -44,15 +44,6 @@ def sign_in_headers(headers: Mapping[str, str], count: int) -> str | None:
     return None
 
 
-def sign_of_page_zero(body: Any, first: int, read: int) -> str | None:
-    """The path of a total that is a page more than was `read` from page 1, which had `first`."""
-    for path, name, total in islice(_fields(body, ""), 500):
-        is_larger = _TOTAL.fullmatch(name) and type(total) is int and total > read
-        if is_larger and first in (total - read, read):  # a lone page may be short
-            return path
-    return None
-
-
 def _is_more(name: str, total: int, count: int) -> bool:
     if _PAGES.fullmatch(name):
         return total > 1

@@ -1,5 +1,6 @@
 """The calls that one operation makes to an app."""
 
+import logging
 from base64 import b64encode
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ from apps.integrations.runtime.paging import (
 from apps.integrations.runtime.repeats import repeatable_for, write_repeatable_for
 from apps.integrations.runtime.replies import Reader, accepted_by, setback_of
 from sandbox import sdk
-from zapcore.errors import Refusal, TooLarge, Unavailable
+from zapcore.errors import Invalid, Problem, Refusal, TooLarge, Unavailable
 from zapcore.formats.files import File, FileStore, NewFiles
 from zapcore.mappings import MappingError
 from zapcore.net.http import Reply
@@ -35,6 +36,8 @@ from zapcore.net.redaction import save_unless_marked
 from zapcore.net.sessions import Session
 from zapcore.outcomes import FOR_EVER, Fail, Interrupted, Retry
 from zapcore.runtime.limits import REPLY_BYTES
+
+logger = logging.getLogger(__name__)
 
 _PLAIN = Request(url="")  # stands for a request that no manifest describes
 
@@ -194,7 +197,7 @@ class Exchange:
             may_be_absent = page == first_page(paging) or may_be_past_end(paging, page)
             if reply.status == 204 or (reply.status >= 400 and may_be_absent):  # it was accepted
                 return
-            items, whole = listed_in(value["body"], path, optional=optional)
+            items, whole = listed_in(value["body"], path, optional=optional, later=number > 0)
             if number == max_pages and whole:
                 break
             visited.add(page, whole)
@@ -216,15 +219,18 @@ class Exchange:
             context = sdk.Context(**state)
             return run_confined(bundle, function, context, account_id=account_id, notes=notes)
         files = NewFiles() if self.files is None else self.files
-        return function_of(self.app, function)(
-            _BuiltInContext(
-                files=files,
-                caller=self.caller,
-                draws=self._draws,
-                idempotent=self.idempotent,
-                **state,
-            )
+        context = _BuiltInContext(
+            files=files, caller=self.caller, draws=self._draws, idempotent=self.idempotent, **state
         )
+        try:
+            return function_of(self.app, function)(context)
+        except (LookupError, TypeError, AttributeError) as error:
+            if "reply" not in self.context:
+                raise
+            logger.exception("%s could not read a reply of %s", function, self.app.key)
+            lacks = f": it has no {error}" if isinstance(error, KeyError) else ""
+            message = f"{self.app.name}'s reply is not as expected{lacks}."
+            raise Invalid(Problem("", message)) from None
 
     def _send_for_code(self, options: sdk.RequestOptions) -> sdk.Reply:
         reply, reader = self.call(options, accept=options.get("accept", ()))

@@ -26,12 +26,14 @@ from zapcore.net.redaction_mark import MARK
 _FIRST = {"page": 1, "offset": 0}
 _HARMLESS_HEADERS = ("accept", "content-type", "user-agent")
 _IN_DOUBT = "after_absent_more"  # wraps the token of a page that ought to be empty
+_ABOUT_A_PAGE = re.compile(r"kind|etag|\w+(Link|Token|Count)|total\w*|resultSizeEstimate")
 
 LINKS_IF_ANY = Paginate()  # for a poll that says nothing of paging
 REPEATED_PAGE = (
     "The app gave the same page again, so it does not follow the paging. Check `param`, and set "
     "`in` to body or query. If it repeats its last page, name its flag for that as `more`."
 )
+PAGE_ZERO = "Page 0 has other items. Set `start` in `paginate` to the first page's number."
 REPEATED_CURSOR = "The app pointed to a page that had been read. Check the paths `next` and `more`."
 
 
@@ -147,6 +149,8 @@ def next_page(paging: Paginate | None, page: Any, reply: Reply, body: Any, count
     """None after the last page. An empty page is not the last while it points to another."""
     if paging is None or paging.by == "none":
         return None
+    if paging.by == "page" and reply.headers.get("x-wp-totalpages") == str(page):
+        return None  # WordPress answers 400 past its last page
     if page != token_of(page):
         if count:
             raise _fault(
@@ -219,8 +223,8 @@ def items_in(body: Any, path: str, *, optional: bool = False) -> list[Any]:
     return listed_in(body, path, optional=optional).items
 
 
-def listed_in(body: Any, path: str, *, optional: bool = False) -> Listed:
-    """`optional`: the app is known to leave an empty list out."""
+def listed_in(body: Any, path: str, *, optional: bool = False, later: bool = False) -> Listed:
+    """`optional`: the app is known to leave an empty list out. Any may on a `later` page."""
     if isinstance(body, str):
         fault = "not JSON" if body else "empty"
         raise Invalid(Problem("", f"The reply is {fault}, so it has no list of items."))
@@ -230,7 +234,8 @@ def listed_in(body: Any, path: str, *, optional: bool = False) -> Listed:
         items = MISSING
     if isinstance(items, list):
         return Listed(items, whole if isinstance(whole, list) and whole[len(items) :] else items)
-    if items is None or (items is MISSING and isinstance(body, dict) and (optional or not body)):
+    is_bare = isinstance(body, dict) and all(later and _ABOUT_A_PAGE.fullmatch(k) for k in body)
+    if items is None or (items is MISSING and isinstance(body, dict) and (optional or is_bare)):
         return Listed([], [])
     members = body.items() if isinstance(body, dict) else ()
     lists = [key for key, value in members if isinstance(value, list)]

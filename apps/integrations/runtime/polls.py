@@ -57,6 +57,7 @@ class Page:
     aliases: list[list[str]] = field(default_factory=list)  # if any: other keys of each item
     edits_fire: bool = False  # the Zap gave a `version`, which is in each key
     assumed_first: bool = False  # it is page 1, and the Zap does not say where pages start
+    unpaged: bool = False  # the list goes on, and the Zap does not say how to page it
 
     def returnable_versions(self) -> list[tuple[str, str]]:
         """Keys, with their items' ids. A time does not return, except from a stale copy."""
@@ -186,6 +187,7 @@ class Source:
         digest = sha256(reply.body).hexdigest()[:24] + "+" * (
             "next" in reply.headers.get("link", "")
         )
+        digest += reply.headers.get("x-wp-totalpages", "").replace(" ", "")
         if reply.status == 304 or digest == known_digest:
             return Page([], [], etag=etag, unchanged=True)
         if poll.parse:
@@ -195,7 +197,9 @@ class Source:
             body = exchange.read(reply, reader)["body"]
         optional = poll.request != "input"  # a path that a user typed may just be wrong
         items, whole = (
-            ([], []) if reply.status == 204 else listed_in(body, poll.items, optional=optional)
+            ([], [])
+            if reply.status == 204
+            else listed_in(body, poll.items, optional=optional, later=page != first_page(paging))
         )
         following = next_page(paging, page, reply, body, len(whole))
         if whole and not items and isinstance(following, int):
@@ -211,9 +215,10 @@ class Source:
         if poll.request == "input" and paging and paging.by == "page" and paging.start is None:
             read.assumed_first = page == 1
         if paging is LINKS_IF_ANY and page is None and following is None:
-            _check_nothing_is_unread(read, body, poll.order)
+            read.unpaged = _goes_on(read, body, poll.order)
         # A 304 would hide that link, which matters unless new items show on this page.
         by_header = paging is not None and paging.by == "link" and not paging.next
+        by_header |= "x-wp-totalpages" in reply.headers
         may_hide = by_header and not poll.order and len(items) > 1 and following is None
         condition = _condition(reply.headers)
         if condition and may_hide and (read.rises() or not read.falls()):
@@ -295,16 +300,16 @@ def _check_version(path: str, items: list[Any]) -> None:
             raise Invalid(Problem("version", message))
 
 
-def _check_nothing_is_unread(only: Page, body: Any, order: Order | None) -> None:
+def _goes_on(only: Page, body: Any, order: Order | None) -> bool:
     """One page is enough only if new items show on it."""
-    if order in NEW_AT_TOP or len(only.items) < 2:
-        return
-    if (sign := sign_of_more(body, len(only.items), "next")) and not only.falls():
+    sign = sign_of_more(body, len(only.items), "next")
+    if sign and order not in NEW_AT_TOP and len(only.items) > 1 and not only.falls():
         message = (
             f"The reply's {sign} suggests that the list goes on, where new items would not be "
             "seen. Set `paginate`, or `order: newest_first` if they come at the top."
         )
         raise Invalid(Problem("paginate", message))
+    return bool(sign)
 
 
 def _is_sorted(values: list[float]) -> bool:

@@ -16,7 +16,7 @@ from apps.accounts.models import Role
 from apps.runs.models import Hold, Run
 from apps.runs.recovery.bulk_replay import PAGE_RUNS, SkippedRun
 from apps.runs.recovery.review import require_may_give_output, reviews_of, store
-from zapcore.errors import Refusal
+from zapcore.errors import Invalid, Problem, Refusal
 from zapcore.flow.state import StepState
 from zapcore.flow.status import RunStatus
 from zapcore.formats import jsonio
@@ -84,6 +84,10 @@ def _start(state: StepState) -> str:
     return jsonio.dumps(state.input or {})[:_INPUT_BYTES].decode(errors="ignore")
 
 
+def _is_all_null(output: Any) -> bool:
+    return all(map(_is_all_null, output.values())) if isinstance(output, dict) else output is None
+
+
 @transaction.atomic
 def answer_held_runs(
     *,
@@ -99,6 +103,9 @@ def answer_held_runs(
     limit = max(1, min(limit, _PAGE_BYTES // len(jsonio.dumps(output))))
     selected = selection.runs(actor.account_id, after)
     ids = list(selected.values_list("id", flat=True)[: limit + 1])
+    if (after or len(ids) > 1) and not _is_all_null(output):
+        message = "One output would give the same values to several runs. Confirm each by itself."
+        raise Invalid(Problem("output", message))
     answered, skipped = [], []
     for review in reviews_of(list(selected.filter(id__in=ids[:limit]).select_for_update())):
         if states := review.pick(selection.step_id, selection.path):

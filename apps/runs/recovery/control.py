@@ -30,7 +30,7 @@ _PAGE = 5000
 def cancel_run(*, actor: Actor, run_id: UUID) -> None:
     """End the run now. A call that it has in flight is not recalled, but no other starts."""
     run = _lock_run(actor, run_id)
-    _cancel([run_id])
+    _cancel(run.account_id, [run_id])
     offer_free_slot(run.zap_id)
     audit.record(actor=actor, action="run.cancelled", subject=run_id)
 
@@ -44,7 +44,7 @@ def cancel_runs_of(*, actor: Actor, zap_id: UUID, hold: Hold | None = None) -> i
     count = 0
     with transaction.atomic():
         while ids := list(runs.select_for_update().values_list("id", flat=True)[:_PAGE]):
-            _cancel(ids)
+            _cancel(actor.account_id, ids)
             count += len(ids)
         if count:
             offer_free_slot(zap_id)
@@ -52,7 +52,13 @@ def cancel_runs_of(*, actor: Actor, zap_id: UUID, hold: Hold | None = None) -> i
     return count
 
 
-def _cancel(run_ids: list[UUID]) -> None:
+def _cancel(account_id: int, run_ids: list[UUID]) -> None:
+    """First the runs that they wait for, whose endings would wake them."""
+    called = Run.objects.filter(account_id=account_id, parent_id__in=run_ids).order_by("id")
+    if zap_by_run := dict(called.select_for_update().values_list("id", "zap_id")):
+        _cancel(account_id, list(zap_by_run))
+        for zap_id in set(zap_by_run.values()):
+            offer_free_slot(zap_id)
     why = "The run of the Zap that it called was cancelled."
     children = Run.objects.filter(id__in=run_ids, parent_id__isnull=False)
     gated = {id_ for id_, version in children.values_list("id", "version_id") if _has_gate(version)}

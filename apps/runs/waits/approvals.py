@@ -10,8 +10,8 @@ from django.db import transaction
 
 from apps.accounts import audit
 from apps.accounts.actors import Actor
-from apps.accounts.models import Role
-from apps.runs.models import Run, RunStep, Wakeup
+from apps.accounts.models import AuditEntry, Role
+from apps.runs.models import FinishedRun, Run, RunStep, Wakeup
 from apps.runs.waits.wakeups import send_wakeup, wake_runs
 from apps.zaps.models import Zap
 from zapcore.errors import Conflict, Invalid, NotFound, Problem
@@ -20,7 +20,7 @@ from zapcore.flow.state import Ending, StepState, decode_state
 LONGEST_COMMENT = 100_000
 
 _SALT = "zapcore.approval"
-_OVER = "This approval has been decided, has timed out or was withdrawn."
+_DECISIONS = {"run.approved": "approved", "run.rejected": "rejected"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +53,28 @@ def find_approval(*, run_id: UUID, step_name: str, now: datetime) -> OpenApprova
     step = RunStep.objects.filter(run_id=run_id, path=path, step_id=step_id).first()
     zap = Zap.objects.filter(pk__in=Run.objects.filter(id=run_id).values("zap_id")).first()
     if step is None or zap is None:
-        raise Conflict(_OVER)
+        raise _over(run_id, step_name)
     state = decode_state(step.state)
     expires_at = datetime.fromtimestamp(state.due_at or 0, UTC)
     if state.name != step_name or state.awaits != "approval" or expires_at <= now:
-        raise Conflict(_OVER)
+        raise _over(run_id, step_name)
     if Wakeup.objects.filter(run_id=run_id, step_name=step_name).exists():
-        raise Conflict(_OVER)
+        raise _over(run_id, step_name)
     return OpenApproval(step.account_id, run_id, zap.name, step_id, step_name, expires_at)
+
+
+def _over(run_id: UUID, step_name: str) -> Conflict:
+    for runs in (Run.objects, FinishedRun.objects):
+        decisions = AuditEntry.objects.filter(
+            account__in=runs.filter(id=run_id).values("account_id"),
+            subject=str(run_id),
+            action__in=_DECISIONS,
+            details__name=step_name,
+        )
+        if entry := decisions.first():
+            when = f"{entry.created_at:%-d %B %Y, %H:%M} UTC"
+            return Conflict(f"This was {_DECISIONS[entry.action]} on {when}.")
+    return Conflict("This approval has timed out, was withdrawn or is otherwise over.")
 
 
 def decide_approval(
@@ -76,14 +90,20 @@ def decide_approval(
     with transaction.atomic():
         # The lock keeps the run from ending, and taking its wakeups away, before we commit.
         if not Run.objects.select_for_update().filter(id=approval.run_id).values("id"):
-            raise Conflict(_OVER)
+            raise _over(approval.run_id, approval.step_name)
         if not send_wakeup(
             account_id=approval.account_id,
             run_id=approval.run_id,
             step_name=approval.step_name,
             ending=ending,
         ):
-            raise Conflict(_OVER)
+            raise _over(approval.run_id, approval.step_name)
         action = "run.approved" if approved else "run.rejected"
-        audit.record(actor=actor, action=action, subject=approval.run_id, step=approval.step_id)
+        audit.record(
+            actor=actor,
+            action=action,
+            subject=approval.run_id,
+            step=approval.step_id,
+            name=approval.step_name,
+        )
     wake_runs(approval.run_id)

@@ -8,8 +8,9 @@ import msgspec
 from apps.integrations.manifest.triggers import NEW_AT_TOP
 from apps.integrations.runtime.polls import CursorExpired, Page
 from apps.triggers.polling import store
+from apps.triggers.polling.alerts import tell_owner
 from apps.triggers.polling.feeds import SourceFeed
-from apps.triggers.polling.reading import LostPlace, PagesRead, read_on
+from apps.triggers.polling.reading import LostPlace, PagesRead, read_on, refuse_page_zero
 from apps.triggers.polling.seen import SeenSet, digest_of
 from apps.triggers.polling.sifting import sift
 from apps.triggers.polling.states import Checkpoint, State
@@ -19,6 +20,10 @@ from zapcore.outcomes import Fail, Interrupted, Setback
 
 _THOROUGH_SECONDS = 3600
 _SCHEDULED_GAP = 5  # polls closer together than this were asked for, or go on with a walk
+_BURST = (
+    "A whole page of its list was new, and the reply says that there are more pages. "
+    "Look for older items in the app, and set `paginate` in the trigger."
+)
 
 
 @dataclass(slots=True)
@@ -69,6 +74,8 @@ def _poll(state: State, feed: SourceFeed) -> Polled:
     for page in staged:
         walk.add(page)
     read = read_on(walk, feed, top)
+    if top and top.assumed_first and not seen.hashes:  # an empty list showed nothing of its paging
+        refuse_page_zero(feed, walk)
     if not walk.end:
         store.stage_pages(state=state, read=read)
         return Polled(unfinished=True, setback=read.setback)
@@ -87,7 +94,8 @@ def _is_due_to_read_all(state: State) -> bool:
 
 
 def _finish(state: State, walk: Walk, read: PagesRead, top: Page | None) -> Polled:
-    sifted = sift(walk)
+    unpaged = bool(top and top.unpaged)
+    sifted = sift(walk, unpaged=unpaged)
     if sifted.is_portion:
         checkpoint = Checkpoint(state.cursor)
     else:
@@ -99,12 +107,16 @@ def _finish(state: State, walk: Walk, read: PagesRead, top: Page | None) -> Poll
     if sifted.seen == walk.seen and not (state.walking or gains_fingerprints):
         return Polled(idless=walk.idless, checkpoint=checkpoint)
     admitted = store.commit_walk(state=state, read=read, sifted=sifted, checkpoint=checkpoint)
+    if unpaged and sifted.new and not any(map(walk.is_known, walk.listed)):
+        tell_owner(state=state, kind="events_missed", what="may have missed items", body=_BURST)
     return Polled(new=admitted, unfinished=sifted.is_portion, idless=walk.idless)
 
 
 def checkpoint_at(top: Page | None, seen: SeenSet, cursor: bytes | None) -> Checkpoint:
     """A top page speaks for the whole list only if new items come first, or there is no other."""
     if top is None or seen.unsettled or seen.needs_its_tail(seen.order):
+        return Checkpoint(cursor)
+    if top.assumed_first and not seen.hashes:
         return Checkpoint(cursor)
     if top.next is not None and seen.order not in NEW_AT_TOP:
         return Checkpoint(cursor)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 from apps.integrations.manifest.triggers import Order
+from apps.integrations.runtime.paging import PAGE_ZERO
 from apps.integrations.runtime.polls import Page
 from apps.triggers.polling.fingerprints import fingerprints_of, is_unchanged
 from apps.triggers.polling.seen import SEEN_IDS, Hash, SeenSet, hash_of
@@ -22,7 +23,6 @@ POLL_SECONDS = Limit("ZAPCORE_MAX_POLL_SECONDS", 20)
 STAGED_BYTES = Limit("ZAPCORE_MAX_STAGED_BYTES", 4096 * MB)
 
 _ORDER_HINT = " If its newest items come first, say so with `order: newest_first`."
-_PAGE_ZERO = "Page 0 has other items. Set `start` in `paginate` to the first page's number."
 NO_ID = "no id, and cannot fire without one. Check which field the trigger uses as id."
 
 
@@ -102,8 +102,8 @@ def prime(feed: Feed, clock: Callable[[], float] = time.monotonic) -> Primed:
     if not is_whole and not walk.newest_first:
         limit, hint = PRIMING_SECONDS.describe("seconds"), "" if walk.order else _ORDER_HINT
         raise Interrupted(Fail(f"The source's list could not be read within {limit}.{hint}"))
-    if top.assumed_first and _has_page_zero(feed, walk):
-        raise Interrupted(Fail(_PAGE_ZERO))
+    if top.assumed_first:
+        refuse_page_zero(feed, walk)
     seen = SeenSet(
         order=walk.order if walk.newest_first else None, fingerprints=walk.pages[0].fingerprints
     ).after(walk.by_age(walk.listed), whole=False)
@@ -117,13 +117,16 @@ def prime(feed: Feed, clock: Callable[[], float] = time.monotonic) -> Primed:
     return Primed(replace(seen, partial=not is_whole), top, walk.cursor, walk.idless)
 
 
-def _has_page_zero(feed: Feed, walk: Walk) -> bool:
+def refuse_page_zero(feed: Feed, walk: Walk) -> None:
     """An app that counts from 1 refuses it, or gives a page that has been read."""
     try:
         hashes = [hash_of(key) for key in feed.fetch(0).keys if key is not None]
-    except Interrupted:
-        return False
-    return bool(hashes) and walk.listed.keys().isdisjoint(hashes)
+    except Interrupted as stop:
+        if isinstance(stop.setback, Throttled):
+            raise
+        return
+    if hashes and walk.listed.keys().isdisjoint(hashes):
+        raise Interrupted(Fail(PAGE_ZERO))
 
 
 def _read_list(feed: Feed, order: Order | None, page: Page, is_late: Callable[[], bool]) -> Walk:

@@ -19,7 +19,8 @@ class Sifted(NamedTuple):
     pages_put_off: int  # the first pages, whose new items are among those
 
 
-def sift(walk: Walk) -> Sifted:
+def sift(walk: Walk, *, unpaged: bool = False) -> Sifted:
+    """`unpaged`: only the first page was read, so a deletion can lift an old item into view."""
     pages_put_off = _count_pages_put_off(walk)
     put_off = {item for page in walk.pages[:pages_put_off] for item in page.hashes}
     listed = [item for item in walk.listed if item not in put_off or walk.is_known(item)]
@@ -27,7 +28,8 @@ def sift(walk: Walk) -> Sifted:
     is_portion = pages_put_off > 0 or walk.end == "full"
 
     doubt, old = None, set()
-    if walk.has_unread_tail and any(map(walk.is_known, listed)):  # what lies below the last of them
+    if (unpaged or walk.has_unread_tail) and any(map(walk.is_known, listed)):
+        # What lies below the last of them is old.
         old = set(takewhile(lambda item: not walk.is_known(item), reversed(listed)))
     elif walk.has_unread_tail:
         doubt = _NOTHING_KNOWN

@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from apps.accounts.actors import Actor
-from apps.runs.models import Run, RunStep
+from apps.runs.models import FinishedRun, Run, RunStep, Wakeup
 from apps.runs.recovery.control import cancel_run
 from apps.runs.recovery.replay import replay_run
 from apps.runs.waits.approvals import LONGEST_COMMENT
@@ -229,3 +229,24 @@ def test_a_run_that_was_stored_beyond_a_rejection_stops(run_of, engine, app, mon
     run = run_of.read()
     assert (run.status, app.called) == ("filtered", ["ask"])
     assert [step.status for step in run.steps[-2:]] == ["skipped", "skipped"]
+
+
+def test_cancelling_a_run_cancels_those_that_it_waits_for(run_of, engine, app):
+    def call(key):
+        return {"id": key, "app": "zapcore", "action": "call", "input": {"zap": key}}
+
+    inner = ZapFactory(key="inner", steps=[review(), post("pay")])
+    ZapFactory(key="outer", account=inner.account, steps=[call("inner")])
+    run_of([call("outer")], account=inner.account)
+    cancel_run(actor=Actor.system(inner.account_id), run_id=Run.objects.get(parent_id=None).id)
+    assert list(FinishedRun.objects.values_list("status", flat=True)) == ["cancelled"] * 3
+    assert not (Run.objects.exists() or Wakeup.objects.exists())
+
+
+@pytest.mark.parametrize(("decision", "words"), [("approve", "approved"), ("reject", "rejected")])
+def test_a_used_link_says_which_way_it_went(client, waiting, decision, words):
+    link, read = waiting
+    client.post(link, {"decision": decision})
+    assert f"This was {words} on" in client.get(link).text
+    assert read().status != "waiting"
+    assert f"This was {words} on" in client.post(link, {"decision": "approve"}).text

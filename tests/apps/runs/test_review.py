@@ -4,7 +4,7 @@ import json
 from io import StringIO
 
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 
 from apps.accounts.models import AuditEntry
 from apps.runs.models import Run
@@ -166,10 +166,12 @@ def test_the_command_lists_and_answers(engine, app, hold, monkeypatch):
     assert [each["execution_id"] for each in command()] == sorted(map(str, run_ids))
     assert command(str(run_ids[0]), "--release") == [{"answered": 1, "skipped": 0}]
     assert command("--confirm")[-1] == {"answered": 0, "skipped": 2}
-    output = '--output={"body": {"id": 7}}'
+    with pytest.raises(CommandError, match="same values to several runs"):
+        command("--confirm", '--output={"body": {"id": 7}}')
+    output = '--output={"body": {"id": null}}'
     assert command("--zap=orders", "--confirm", output) == [{"answered": 2, "skipped": 0}]
     engine.work()
-    assert (app.called.count("a"), app.sent.count({"id": 7})) == (4, 2)
+    assert (app.called.count("a"), app.sent.count({"id": None})) == (4, 2)
 
 
 def test_the_console_answers_for_ticked_runs_or_for_all_that_it_showed(
@@ -185,9 +187,12 @@ def test_the_console_answers_for_ticked_runs_or_for_all_that_it_showed(
     ticked = shown | {"which": "ticked", "ticked": run_ids[0]}
     assert "steps.a.body.id" in client.post("/runs/review", ticked | {"confirm": ""}).text
     client.post("/runs/review", ticked | {"release": ""})
-    client.post("/runs/review", shown | {"which": "all", "confirm": "", "output": "body: {id: 7}"})
+    answer = shown | {"which": "all", "confirm": "", "output": "body: {id: 7}"}
+    assert "same values to several runs" in client.post("/runs/review", answer, follow=True).text
+    client.post("/runs/review", answer | {"which": "ticked", "ticked": run_ids[1]})
+    client.post("/runs/review", answer | {"output": "body: {id: null}"})
     engine.work()
-    assert (app.called.count("a"), app.sent.count({"id": 7})) == (5, 2)
+    assert (app.called.count("a"), app.sent.count({"id": 7})) == (5, 1)
     assert list(Run.objects.values_list("id", flat=True)) == [unseen]
 
 

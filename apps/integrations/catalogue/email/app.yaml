@@ -117,6 +117,7 @@ actions:
     inputs: &draft
       to: &people
         type: list
+        never_blank: true
         escape: address
         help: Addresses, as a list or with commas between them. Mapped text gives only one.
       subject: &subject {escape: header}
@@ -138,7 +139,7 @@ actions:
     uncertain: hold
     inputs:
       id: &id {required: true, pattern: "[0-9]{1,10}:[1-9][0-9]{0,9}:.+", help: From a trigger or a search.}
-      to: {<<: *people, help: "By default, its sender."}
+      to: {<<: *people, never_blank: false, help: "By default, its sender."}
       <<: *content
     code: send_reply
     sample: *sent
@@ -149,6 +150,7 @@ actions:
     idempotent: true  # it first looks for its Message-ID
     inputs:
       <<: *draft
+      to: {<<: *people, never_blank: false}
       folder: {choices_from: folders, max_length: 1000, help: "By default, the server's folder for drafts."}
     code: create_draft
     sample: {message_id: <5b1f0c7a9e3d2c4b6a8f0e1d@example.com>, folder: Drafts}

@@ -114,7 +114,7 @@ actions:
     idempotent: false
     uncertain: hold
     inputs: &draft
-      to: {type: list, escape: address, help: "Addresses, as a list or with commas between them. Mapped text gives only one."}
+      to: &people {type: list, never_blank: true, escape: address, help: "Addresses, as a list or with commas between them. Mapped text gives only one."}
       subject: {escape: header}
       <<: &content
         cc: {type: list, escape: address}
@@ -141,7 +141,7 @@ actions:
   create_draft:
     name: Create a draft
     idempotent: false
-    inputs: *draft
+    inputs: {<<: *draft, to: {<<: *people, never_blank: false}}
     code: create_draft
     sample: {<<: *sent, draft_id: r-4410275318852}
 

@@ -215,7 +215,7 @@ actions:
       text: *text
       html: *html
       markdown: *markdown
-      buttons: *buttons
+      buttons: {<<: *buttons, narrows: true}
     exclusive: [text, html, markdown]
     request:
       - when: *person

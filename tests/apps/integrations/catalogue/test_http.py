@@ -48,7 +48,7 @@ def test_a_list_in_a_form_is_sent_as_pairs(send):
 
 
 def test_a_missing_mapping_does_not_change_the_method(send):
-    assert send({"json": "{{trigger.absent}}"}, {}).method == "POST"
+    assert send({"body": "{{trigger.absent | default(null)}}"}, {}).method == "POST"
     with pytest.raises(MappingError, match="method"):
         send({"method": "{{trigger.absent}}"}, {})
 
@@ -200,7 +200,7 @@ def test_retry_after_is_a_wait(get, as_date):
             [Answer(json=[1, 2], headers={"Link": '<?p=2>; rel="next"'}), [3]],
             ["n=2", "p=2"],
         ),
-        ("page", [[1, 2], [3], []], ["n=2&page=1", "n=2&page=2", "n=2&page=3"]),
+        ("page", [[1, 2], [3], []], ["n=2&page=1", "n=2&page=2", "n=2&page=3", "n=2&page=0"]),
         (
             {"by": "offset", "param": "skip"},
             [[1, 2], [3], []],
@@ -309,3 +309,10 @@ def test_a_quote_in_a_file_name_survives_multipart(send, user):
     file = user.files.save(File('5" nail.pdf', "application/pdf", PDF))
     call = send({"multipart": {"f": "{{trigger}}"}}, file)
     assert parse_body(call.body, call.headers["Content-Type"]).value["f"]["name"] == file["name"]
+
+
+@pytest.mark.parametrize("part", ["json", "form", "multipart", "body"])
+def test_a_body_that_is_missing_is_not_sent_as_nothing(send, mock_api, part):
+    with pytest.raises(MappingError, match=f"trigger.absent.* is missing.*'{part}'"):
+        send({part: "{{trigger.absent}}"}, {})
+    assert not mock_api.calls

@@ -211,6 +211,7 @@ def numbered(first=1, past_end=None):
         (numbered(past_end=Answer(204)), {}, {}, 0),
         (numbered(past_end=Answer(json={})), {}, {}, 0),
         (numbered(past_end=Answer(400)), {}, {"accept": [400]}, 0),
+        (numbered(past_end=Answer(json={"kind": "rows", "resultSizeEstimate": 0})), {}, {}, 0),
     ],
 )
 def test_a_numbered_list_is_read_to_its_end(call, app, paging, input, skipped):
@@ -224,6 +225,8 @@ def test_a_numbered_list_is_read_to_its_end(call, app, paging, input, skipped):
         ([numbered()], {"by": "page", "max_pages": 2}, "past 2 pages"),
         ([numbered()], {"by": "page", "items": "rosw[*].id"}, "no list"),
         ([Answer(404)], {"by": "page"}, "404"),
+        ([numbered(past_end=Answer(json={"error": "Busy"}))], {"by": "page"}, "no list"),
+        ([Answer(json={"kind": "rows"})], {"by": "page"}, "no list"),
         ([Answer(json={"rows": [1], "m": True}), Answer(404)], {"by": "page", "more": "m"}, "404"),
         ([Answer(json={"rows": [], "m": True})], {"by": "page", "more": "m"}, "page is empty"),
         ([Answer(json={"rows": [1], "total_pages": 3})], {}, "total_pages"),
@@ -268,11 +271,11 @@ def test_a_byte_order_mark_names_the_charset_of_json(call):
 
 
 @pytest.mark.parametrize("total", [2, 5, 7])
-def test_pages_that_are_counted_from_zero_are_noticed_by_their_total(call, total):
+def test_pages_that_are_counted_from_zero_are_noticed(call, total):
     def app(first):
         def answer(call):
             rows = ROWS[:total][(int(call.query["page"]) - first) * 3 :][:3]
-            return Answer(json={"rows": rows, "totalElements": total})
+            return Answer(json={"rows": rows})
 
         return answer
 
@@ -280,3 +283,16 @@ def test_pages_that_are_counted_from_zero_are_noticed_by_their_total(call, total
     assert "Set `start`" in call(app(0), paginate=paginate).message
     assert call(app(0), paginate=paginate | {"start": 0}).output["items"] == ROWS[:total]
     assert call(app(1), paginate=paginate).output["items"] == ROWS[:total]
+
+
+@pytest.mark.parametrize("refusal", [400, 500])
+def test_wordpress_is_not_asked_for_a_page_past_its_last(call, user, mock_api, refusal):
+    def posts(call):
+        page = int(call.query["page"])
+        if not 1 <= page <= 2:
+            return Answer(400 if page else refusal, {"code": "rest_post_invalid_page_number"})
+        return Answer(json=[{"id": page}], headers={"X-WP-TotalPages": "2"})
+
+    assert call(posts, paginate="page").output["items"] == [{"id": 1}, {"id": 2}]
+    source = user.source("poll", url=mock_api.on("GET", "/", posts), paginate="page")
+    assert [source.fetch(user.caller(), page).next for page in (None, 2)] == [2, None]

@@ -3,6 +3,7 @@
 import pytest
 from django.db.models import F
 
+from apps.accounts.models import Notification
 from apps.triggers.models import PollState
 from apps.triggers.polling.services import SourceFailed
 from tests.apps.triggers.polling.driving import check
@@ -107,3 +108,27 @@ def test_pages_that_count_from_one_need_no_start(turn_on, mock_api, instead):
 
     input = {"url": mock_api.on("GET", "/items", answer), "paginate": "page"}
     assert turn_on({"app": "http", "event": "poll", "input": input}).status == "active"
+
+
+def test_page_zero_is_noticed_in_a_list_that_began_empty(turn_on, mock_api):
+    items = []
+    url = mock_api.on("GET", "/", lambda call: items[5 * int(call.query["page"]) :][:5])
+    zap = turn_on({"app": "http", "event": "poll", "input": {"url": url, "paginate": "page"}})
+    assert check(zap) == 0
+    items.append({"id": 1})
+    with pytest.raises(SourceFailed, match="Page 0"):
+        check(zap)
+
+
+def test_a_burst_past_the_only_page_that_is_read_is_told(turn_on, mock_api):
+    ids = [5, 4, 3, 2, 1]
+    url = mock_api.on("GET", "/", lambda _: {"data": [{"id": n} for n in ids[:3]], "next": "/2"})
+    zap = turn_on({"app": "http", "event": "poll", "input": {"url": url, "items": "data"}})
+    told = Notification.objects.filter(kind="events_missed", zap_id=zap.pk)
+    ids.remove(4)  # which lifts an old item into view
+    assert check(zap) == 0
+    ids[:0] = [7, 6]
+    assert (check(zap), told.count()) == (2, 0)
+    ids[:0] = [11, 10, 9, 8]
+    assert (check(zap), check(zap), fired(zap)) == (3, 0, [6, 7, 9, 10, 11])
+    assert "`paginate`" in told.get().body

@@ -107,3 +107,10 @@ def test_an_account_with_many_refusals_waits_before_the_address_is_banned(discor
     outcomes = [member.step("send_message", hello) for member in [careless] * 3 + [other]]
     assert list(map(type, outcomes)) == [Fail, Fail, Throttled, Done]
     assert len(discord.calls_to(MESSAGES)) == 3
+
+
+def test_a_reply_that_lacks_a_field_is_not_called_our_fault(discord):
+    member = Member("discord", token="bot-123456")
+    discord.on("POST", MESSAGES, {"ok": True})
+    outcome = member.step("send_message", {"channel": 20, "content": "Hello"})
+    assert outcome.message.startswith("Discord's reply is not as expected: it has no '")

@@ -6,6 +6,7 @@ import gevent
 import pytest
 from django.utils import timezone
 
+from apps.integrations.registry import catalogue
 from apps.triggers.hooks import shared
 from apps.triggers.models import SharedHook
 from apps.triggers.subscriptions.pulling import pull_due
@@ -14,6 +15,7 @@ from tests.apps.triggers.hooks.conftest import Owner
 from tests.apps.triggers.hooks.sending import send, triggers_of
 from tests.support.mock_api import Answer
 from zapcore.errors import Refusal, TooLarge, Unavailable
+from zapcore.mappings import MappingError
 from zapcore.runtime.db import borrowed_connection
 
 
@@ -156,3 +158,11 @@ def test_an_update_is_acknowledged_only_once_every_zap_has_it(owner, telegram, m
     pull(hours=3)
     first.refresh_from_db()
     assert first.status == "paused"
+
+
+def test_an_edit_whose_buttons_are_missing_does_not_remove_them():
+    input = {"chat_id": 1, "message_id": 2, "text": "Hi", "buttons": "{{trigger.buttons}}"}
+    edit = catalogue.compile_action("telegram", "edit_message", input, True).input
+    assert edit.render({"trigger": {"buttons": []}})["buttons"] == []
+    with pytest.raises(MappingError, match="buttons"):
+        edit.render({"trigger": {}})

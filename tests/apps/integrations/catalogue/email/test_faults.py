@@ -16,6 +16,7 @@ from sandbox.sdk import Context, FailError
 from tests.support.certificates import localhost_certificate
 from zapcore.errors import Refusal
 from zapcore.formats.mime import read_addresses
+from zapcore.mappings import MappingError
 from zapcore.net import http
 from zapcore.net.deadline import Deadline
 from zapcore.net.errors import AnswerKind, CallFailed, CallRefused, Declined
@@ -296,3 +297,12 @@ def test_a_mail_server_is_not_offered_http_even_after_a_call_that_was(user, peer
         http.send(http.Request("GET", url), account_id=1, ca_cert=pem.strip())
     user.connect("email", **peer.fields | {"ca_cert": pem})
     assert peer.protocols == [None]
+
+
+@pytest.mark.parametrize("app", ["email", "gmail"])
+@pytest.mark.parametrize("to", ["{{trigger.to}}", ["{{trigger.to}}"]])
+@pytest.mark.parametrize("trigger", [{}, {"to": None}, {"to": " "}])
+def test_mail_whose_recipient_is_blank_does_not_go_to_its_bcc_alone(app, to, trigger):
+    terms = catalogue.compile_action(app, "send_email", MESSAGE | {"to": to}, True)
+    with pytest.raises(MappingError, match="'to' is mapped from a missing or blank value"):
+        terms.input.render({"trigger": trigger})
