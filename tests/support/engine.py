@@ -40,6 +40,7 @@ class Engine:
             monkeypatch.setattr(module, "time", self.clock)
         monkeypatch.setattr(leases, "send_runs", lambda _: None)
         load_plan.cache_clear()
+        monkeypatch.setattr(execution, "FAST_SLICES", float("inf"))  # it goes by the real clock
         handover._handovers.clear()
 
     def answer_with(self, app):

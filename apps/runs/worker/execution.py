@@ -42,7 +42,7 @@ from zapcore.flow.step import Gate, Step
 from zapcore.flow.walk import OPEN, Flow, Task
 from zapcore.formats.contents import current_files
 from zapcore.formats.times import parse_duration
-from zapcore.lanes import TooHeavy, current_lane, require_lane_for
+from zapcore.lanes import TooHeavy, current_lane, require_heavy_lane, require_lane_for
 from zapcore.outcomes import Done, Fail, Halt, Reconnect, Retry, Throttled
 from zapcore.runtime import limits, metrics
 from zapcore.runtime.logs import RunContext, current_run
@@ -57,6 +57,7 @@ _memory = MemoryBudget(limits.Limit("ZAPCORE_WORKER_RUN_BYTES", 64 * limits.MB))
 LONGEST_SLEEP = 2.0  # a longer wait is a row, and holds nothing
 WAKEUP_CHECK_SECONDS = 1.0
 SLICE_SECONDS = 0.002  # of steps that need no call, before other runs go
+FAST_SLICES = 5  # a run that uses up more has too much to compute for the fast lane
 
 _OUTCOME_NAMES: dict[type, str] = {
     kind: kind.__name__.lower() for kind in (Done, Halt, Retry, Throttled, Reconnect, Fail)
@@ -127,7 +128,7 @@ class Execution:
             version=lease.version,
             started_at=lease.started_at,
         )
-        self._slice_ends = 0.0
+        self._slice_ends, self._slice_pass, self._slices = 0.0, -1, 0
         self._flow = Flow(
             self._plan,
             journal.run_state,
@@ -166,9 +167,15 @@ class Execution:
 
     def _give_way(self) -> None:
         """The one place where work that needs no call lets the process's other runs go."""
-        if perf_counter() > self._slice_ends:
+        if perf_counter() < self._slice_ends:
+            return
+        loop = gevent.get_hub().loop
+        if loop.iteration == self._slice_pass:  # else it has waited for something meanwhile
+            self._slices += 1
+            if self._slices > FAST_SLICES:
+                require_heavy_lane()
             gevent.sleep(0.0001)  # a sleep of 0 would not let sockets be polled
-            self._slice_ends = perf_counter() + SLICE_SECONDS
+        self._slice_ends, self._slice_pass = perf_counter() + SLICE_SECONDS, loop.iteration
 
     def _drive(self) -> None:
         flow, journal = self._flow, self._journal
@@ -178,7 +185,6 @@ class Execution:
             require_lane_for(journal.run_state.size)
             stopping = self._must_stop()
             now = time.time()
-            self._slice_ends = perf_counter() + SLICE_SECONDS
             tasks = flow.advance(now, 0 if stopping else limits.PARALLEL_CALLS - self._in_flight)
             if tasks:
                 self._start(tasks)

@@ -56,6 +56,16 @@ def test_a_run_that_grows_is_handed_over_between_its_steps(engine, app, lanes):
     assert (run.status, app.called, lanes) == ("completed", ["a", "b"], ["heavy"])
 
 
+def test_a_run_with_many_steps_that_need_no_call_is_handed_over(engine, app, lanes, monkeypatch):
+    monkeypatch.setattr(execution, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(execution, "FAST_SLICES", 10)
+    check = {"id": "check", "filter": {"field": "{{item}}", "op": "gt", "value": 0}}
+    loop = {"id": "each", "loop": {"over": "{{trigger}}", "steps": [check]}}
+    run = engine.run(ZapFactory(steps=[loop, post("a")]), list(range(1, 31)))
+    assert steps_of(run)["each"].output["items"] == [{"check": {"passed": True}}] * 30
+    assert lanes == ["heavy"]
+
+
 def test_a_mapping_that_is_broken_off_makes_no_step_look_cut_short(engine, app, lanes):
     careful = post("a", retry={"uncertain": "hold"})
     swelling = post("b", {"text": "{{trigger.text}}" * 10}, after=[])
