@@ -87,7 +87,7 @@ def compile_script(source: str, *, account_id: int) -> Script:
 
 def run_script(script: Script, data: Any, *, account_id: int, notes: list[str]) -> Any:
     """What the script, given `data`, assigns to `output`."""
-    order = marshal.dumps((script.compiled, _as_builtins(data)))
+    order = _marshal([data], script.compiled)
     with pool.child_for(script.bundle, account_id) as (parent, child):
         return _Invocation(parent, child, None).run(frames.SCRIPT, order, notes)
 
@@ -99,13 +99,17 @@ def list_functions(bundle: Bundle, *, account_id: int) -> list[str]:
     return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
 
 
-def _marshal(value: Any) -> bytes:
-    return marshal.dumps(_as_builtins(value))
+def _marshal(value: Any, compiled: bytes | None = None) -> bytes:
+    """Code is given floats for long decimals, and the child their digits, to write them back."""
+    long_numbers: list[tuple[float, str]] = []
 
+    def as_float(text: str) -> float:
+        if repr(number := float(text)) != text:
+            long_numbers.append((number, text))
+        return number
 
-def _as_builtins(value: Any) -> Any:
-    """Code is given floats for long decimals, which `to_builtins` would turn into text."""
-    return msgspec.json.decode(jsonio.dumps(value))
+    plain = msgspec.json.Decoder(float_hook=as_float).decode(jsonio.dumps(value))
+    return marshal.dumps((plain if compiled is None else [compiled, *plain], long_numbers))
 
 
 class _Invocation:

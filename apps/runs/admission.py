@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from hashlib import blake2b
 from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
+from django.utils import timezone
 
 from apps.runs import sql
 from apps.runs.dispatch import dispatch
 from apps.runs.events import Event as Event
 from apps.runs.events import StoredEvent, encode_event
 from apps.runs.models import DedupeKey, Intake
+from apps.zaps.models import Zap
 from zapcore.flow.status import RunStatus
 from zapcore.ids import new_id
 from zapcore.runtime.batching import Batcher
@@ -140,6 +143,17 @@ def admitted_already(zap_id: UUID, dedupe_keys: Iterable[str]) -> set[str]:
     by_digest = {UUID(_digest_of(key)): key for key in dedupe_keys}
     rows = DedupeKey.objects.filter(zap_id=zap_id, digest__in=by_digest)
     return {by_digest[digest] for digest in rows.values_list("digest", flat=True)}
+
+
+def is_first_to_claim(zap: Zap, key: str, claimant: str, seconds: float) -> bool:
+    """The same claimant is told the same again. No run is admitted."""
+    mark, expires_at = UUID(_digest_of(claimant)), timezone.now() + timedelta(seconds=seconds)
+    row, _ = DedupeKey.objects.get_or_create(
+        zap_id=zap.pk,
+        digest=_digest_of(f"claim:{key}"),
+        defaults={"account_id": zap.account_id, "run_id": mark, "expires_at": expires_at},
+    )
+    return row.run_id == mark
 
 
 def dropped_duplicates(zap_ids: Iterable[UUID]) -> dict[UUID, int]:

@@ -19,6 +19,7 @@ MESSAGE_CHARACTERS = 1000
 
 most_printed = most_bytes = 0  # set by the parent
 _channel = -1
+_long_numbers: dict[int, tuple[float, str]] = {}  # by id; holding each keeps its id unique
 
 
 class _Fault(BaseException):
@@ -37,9 +38,27 @@ _to_json = json.JSONEncoder(
 ).encode
 
 
+def _load(body: bytearray) -> Any:
+    value, long_numbers = marshal.loads(body)
+    _long_numbers.update((id(each[0]), each) for each in long_numbers)
+    return value
+
+
+def _to_exact_json(value: object) -> str:
+    """A float that was only passed through has all the digits that it came with."""
+    if isinstance(value, dict):
+        pairs = [_to_json({key: 0})[1:-2] + _to_exact_json(each) for key, each in value.items()]
+        return "{" + ",".join(pairs) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join([_to_exact_json(each) for each in value]) + "]"
+    return _long_numbers[id(value)][1] if id(value) in _long_numbers else _to_json(value)
+
+
 def _encode(value: object) -> bytes:
     try:
-        body = _to_json(value).encode(errors="backslashreplace")
+        body = (_to_exact_json if _long_numbers else _to_json)(value).encode(
+            errors="backslashreplace"
+        )
     except (TypeError, ValueError) as error:
         raise _Fault("json", str(error)[:MESSAGE_CHARACTERS]) from None
     except RecursionError:
@@ -86,7 +105,7 @@ def serve(channel: int) -> None:
     _channel = channel
     try:
         kind, order = frames.read(channel)
-        kind, body = frames.OUTPUT, _encode(_ORDERS[kind](*marshal.loads(order)))
+        kind, body = frames.OUTPUT, _encode(_ORDERS[kind](*_load(order)))
     except _Fault as error:
         kind, body = frames.FAULT, _encode(error.args)
     except BaseException as error:
@@ -148,7 +167,7 @@ _ORDERS: dict[int, Any] = {
 def _send(options: Any) -> Any:
     _printer.flush()
     frames.write(_channel, frames.REQUEST, _encode(options))
-    return marshal.loads(frames.read(_channel)[1])
+    return _load(frames.read(_channel)[1])
 
 
 def _report(error: BaseException) -> tuple[int, bytes]:

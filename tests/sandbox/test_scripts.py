@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import pytest
 from hypothesis import given, settings
@@ -139,3 +140,9 @@ def test_code_is_stopped_on_time(code, monkeypatch):
 )
 def test_code_that_cannot_compile_is_refused(code, words):
     assert words in failure_of(code)
+
+
+def test_a_long_decimal_that_is_only_passed_on_keeps_its_digits():
+    one, other = Decimal("1.000000000000000001"), Decimal("1.000000000000000002")
+    output = run("output = {7: data[::-1], 'rounded': round(data[0], 2)}", [one, other, 0.5])
+    assert output == {"7": [0.5, other, one], "rounded": 1}

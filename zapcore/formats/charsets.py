@@ -32,7 +32,7 @@ codecs.register_error("web", _as_on_the_web)
 def charset_named(label: str | None) -> str:
     """The web's name for a label, or for Python's spelling of one. With none, text is UTF-8."""
     try:
-        label = label or "utf-8"
+        label = re.sub("(?i)^utf8mb[34]$", "utf-8", label or "utf-8")  # as MySQL calls it
         found = webencodings.lookup(label) or webencodings.lookup(codecs.lookup(label).name)
     except LookupError, ValueError:
         found = None

@@ -50,6 +50,7 @@ _STRICT_FORMS = [
         rf"(?!{_MAY_BE_AN_AMOUNT.pattern}|{_INSTANT.pattern})[ -~]*+",
     )
 ]
+_LEADING_NUMBER = re.compile(r"(?<![\w.,])[0-9]{1,20}+(?:,[0-9]{3}\b){0,5}")
 _FEW = 8
 
 
@@ -146,6 +147,7 @@ def sort_keys(values: Sequence[Any], decimal: str | None, order: str | None) -> 
         if is_blank(value) or value == []:
             return 4, ""
         text = folded(as_text(value))  # É goes among the Es, not after Z
+        text = _LEADING_NUMBER.sub(lambda number: number[0].replace(",", "").zfill(20), text)
         return 3, text if text.isascii() else unicodedata.normalize("NFD", text)
 
     keys = list(map(key, values, amounts, strict=True))

@@ -1,5 +1,6 @@
 """Finding things in text. Patterns are RE2, which never backtracks."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -17,7 +18,20 @@ from zapcore.runtime.limits import Limit
 PATTERN_WORK = Limit("ZAPCORE_MAX_PATTERN_WORK", 500_000_000)
 _LIGHT_WORK = 1_000_000
 
-_LETTER = r"\w\x{a1}-\x{1fff}"
+# RE2's classes are ASCII. \pL is too large a program to repeat, so letters come in whole blocks.
+_CLASS_RANGES = {
+    r"\s": r"\x{a0}\x{2000}-\x{200a}\x{202f}\x{3000}\s",
+    r"\S": r"\x00-\x08\x0b\x0e-\x1f!-\x{9f}\x{a1}-\x{1fff}\x{200b}-\x{202e}\x{2030}-\x{2fff}"
+    r"\x{3001}-\x{10ffff}\d",
+    r"\w": r"\x{c0}-\x{d6}\x{d8}-\x{f6}\x{f8}-\x{1fff}\x{3040}-\x{d7ff}\w",
+    r"\W": r"\x00-/:-@\[-\^`{-\x{bf}\x{d7}\x{f7}\x{2000}-\x{303f}\x{e000}-\x{10ffff}\s",
+}
+_ESCAPE = re.compile(r"\\.")
+_CLASS_OR_ESCAPE = re.compile(
+    r"\\Q.*?(?:\\E|\Z)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*+", re.DOTALL
+)
+
+_LETTER = r"[:word:]\x{a1}-\x{1fff}"
 _EMAIL = rf"[{_LETTER}][{_LETTER}.%+'-]*@(?:[{_LETTER}-]+\.)+[{_LETTER}-]*[{_LETTER}]"
 _URL = r"""(?i)\b(?:https?://|www\.)[^\s<>"\x{a0}\x{201c}\x{201d}]+"""
 
@@ -110,20 +124,27 @@ def _wanted_part(match: Any) -> Any:
     return match[1 if match.re.groups else 0]
 
 
+def _in_any_script(part: re.Match[str]) -> str:
+    if part[0].startswith("["):
+        return _ESCAPE.sub(lambda escape: _CLASS_RANGES.get(escape[0], escape[0]), part[0])
+    return f"[{_CLASS_RANGES[part[0]]}]" if part[0] in _CLASS_RANGES else part[0]
+
+
 @lru_cache(maxsize=128)
-def _compile(pattern: str) -> Any:
+def _compile(pattern: str, is_ascii: bool = True) -> Any:
     options = re2.Options()
     options.log_errors = False
     options.max_mem = 1 << 20
     try:
-        return re2.compile(pattern, options)
+        widened = pattern if is_ascii else _CLASS_OR_ESCAPE.sub(_in_any_script, pattern)
+        return re2.compile(widened, options)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace")[:100]
         raise ValueError(f"{show(pattern)} is not an RE2 pattern: {cause}.") from None
 
 
 def _matches(pattern: str, text: str) -> Iterator[Any]:
-    compiled = _compile(pattern)
+    compiled = _compile(pattern, text.isascii())
     work = compiled.programsize * len(text)
     if work > PATTERN_WORK:
         raise ValueError(f"The pattern and the text need over {PATTERN_WORK.describe('steps')}.")

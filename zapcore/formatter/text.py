@@ -18,6 +18,7 @@ _MARKUP = re.compile(
 )
 _BLOCK_TAG = re.compile(r"br|hr|p|div|li|tr|h[1-6]|ul|ol|table|pre|blockquote", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
+_LONGEST_GRAPHEME = 1000
 _NO_CHARACTER = re.compile(r"&#[0-9]{100,};?")  # Python refuses to read a very long number
 _ENTITY = re.compile(r"&(?:#\w++;?|([a-zA-Z][a-zA-Z0-9]*+[;=]?))")
 
@@ -101,7 +102,12 @@ def truncate(value: str, length: int, ending: str = "") -> str:
     """At most `length` characters, including the ending that marks a cut."""
     if length < len(ending):
         raise ValueError(f"The length must be at least {len(ending)}.")
-    return value if len(value) <= length else value[: length - len(ending)] + ending
+    if len(value) <= length:
+        return value
+    room = length - len(ending)
+    # What shows as one character, such as a flag, may be several.
+    *_, cut = unicodedata.iter_graphemes(value, max(0, room - _LONGEST_GRAPHEME), room + 1)
+    return value[: cut.start] + ending
 
 
 @function()

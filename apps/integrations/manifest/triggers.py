@@ -123,6 +123,7 @@ class Hook(Part, frozen=True, kw_only=True):
     when: When | None = None  # over `event`, `request`, `input` and `connection`
     items: Path = "$"  # in an event: what fires, or a list of them
     output: Any = None  # a template over `item`, to give it the form of a polled item
+    recurs: bool = False  # a listed id can happen again, so each `event_id` fires
     holder: Holder | None = None
     shared: Shared | None = None
     optional: bool = False  # for a ping: if the app refuses the subscription, the trigger polls

@@ -16,11 +16,12 @@ from apps.integrations.registry import get_app
 from apps.integrations.runtime.compiled import applies, find, output_of, template
 from apps.integrations.runtime.hooks import delivery_of
 from apps.integrations.runtime.polls import Source
-from apps.runs.admission import Event, StaleZap
+from apps.runs.admission import Event, StaleZap, is_first_to_claim
 from apps.triggers.hooks import answers, events
 from apps.triggers.hooks.reading import Incoming
 from apps.triggers.models import Subscription
 from apps.triggers.subscriptions.records import (
+    ITEM_KEY_SECONDS,
     hook_of,
     item_key,
     open_record,
@@ -140,6 +141,7 @@ class Listener:
             "input": record.input | stored_secrets(zap),
             "subscription": record.values,
         }
+        self._zap = zap
         self._source = subscription.source
         self._connection = connection
         self._reads_raw = plan.reads_raw
@@ -179,7 +181,7 @@ class Listener:
             event_keys += [self._event_key(context)] * len(items)
         events.check_count(len(wanted))
         keys = [
-            self._item_key(item) or event_key
+            self._dedupe_key(item, event_key)
             for item, event_key in zip(wanted, events.told_apart(event_keys), strict=True)
         ]
         return events.make_events(
@@ -202,9 +204,16 @@ class Listener:
         text = events.key_text(template(event_id), context) if event_id else None
         return f"event:{text}" if text else None
 
-    def _item_key(self, item: Any) -> str | None:
-        key = self._twin.key(item) if self._twin else None
-        return item_key(self._source, key) if key else None
+    def _dedupe_key(self, item: Any, event_key: str | None) -> str | None:
+        """Only the first delivery of an item that recurs shares its key with the poll."""
+        if not (id := self._twin.key(item) if self._twin else None):
+            return event_key
+        key = item_key(self._source, id)
+        if not (self._hook.recurs and event_key):
+            return key
+        with borrowed_connection():
+            is_first = is_first_to_claim(self._zap, key, event_key, ITEM_KEY_SECONDS)
+        return key if is_first else event_key
 
 
 def _listed(found: Any) -> list[Any]:

@@ -8,6 +8,7 @@ from zapcore.formats.mime import parse_message
 @pytest.mark.parametrize(
     ("label", "content", "text"),
     [
+        ("utf8mb4", "é😀".encode(), "é😀"),
         ("gb2312", "朱镕基".encode("gbk"), "朱镕基"),
         ("GBK", b"\x80" + "😀".encode("gb18030"), "€😀"),
         ("iso-8859-1", b"\x80 \x93a\x94 \x81", "€ “a” \x81"),

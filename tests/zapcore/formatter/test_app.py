@@ -46,3 +46,9 @@ def test_a_fault_fails_the_step():
     with pytest.raises(Interrupted, match="ambiguous") as caught:
         run_step("format_date", {"value": "1/2/2027"}, {})
     assert isinstance(caught.value.setback, Fail)
+
+
+def test_a_step_checks_currencies_as_a_mapping_does():
+    assert run_step("add", {"value": "$5", "amount": "$1.50"}, {}) == {"output": 6.5}
+    with pytest.raises(Interrupted, match="€"):
+        run_step("add", {"value": "$5", "amount": "€1.50"}, {})

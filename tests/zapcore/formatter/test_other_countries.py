@@ -88,3 +88,28 @@ def test_a_path_filter_does_not_order_dates_as_text():
     assert chosen("@ >= '2027-03'", ["2027-03-04", "2027-02-04"]) == ["2027-03-04"]
     with pytest.raises(MappingError, match="not a date"):
         chosen("@ > '2027-02-20'", ["9 stycznia 2027"])
+
+
+@pytest.mark.parametrize(
+    ("value", "pipeline", "expected"),
+    [
+        ("Müller, Иван", r'extract_all("\w+")', ["Müller", "Иван"]),
+        ("«Zoë-Ann»", r'extract("[\w-]{1,200}")', "Zoë-Ann"),
+        ("Zoë — 1_é", r'replace_pattern("[\W_]+", "-")', "Zoë-1-é"),
+        ("Zoë 12 é", r'extract_all("[^\W\d]+")', ["Zoë", "é"]),
+        ("é\\w", r'extract("\Q\w\E")', "\\w"),
+        ("Total:\xa012\u202f€", r'extract(":\s(\S+)")', "12"),
+        ("邮箱ann@example.com", "extract_email", "ann@example.com"),
+        ("Hi 👨‍👩‍👧!", "truncate(6)", "Hi "),
+        ("🇩🇪🇫🇷🇮🇹", 'truncate(4, "…")', "🇩🇪…"),
+        ("👍🏽👍🏽", "truncate(2)", "👍🏽"),
+        (
+            ["10 kg", "1,200 kg", "9 kg", "1.5 kg", "1.25 kg"],
+            "sort",
+            ["1.25 kg", "1.5 kg", "9 kg", "10 kg", "1,200 kg"],
+        ),
+        (["Room 10", "room 9"], "sort", ["room 9", "Room 10"]),
+    ],
+)
+def test_text_is_read_as_people_read_it(value, pipeline, expected):
+    assert apply(value, pipeline) == expected

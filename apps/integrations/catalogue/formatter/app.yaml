@@ -600,7 +600,7 @@ actions:
       value:
         type: any
       amount:
-        type: number
+        type: any
         required: true
     outputs:
       output:
@@ -616,7 +616,7 @@ actions:
       value:
         type: any
       amount:
-        type: number
+        type: any
         required: true
     outputs:
       output:
@@ -632,7 +632,7 @@ actions:
       value:
         type: any
       by:
-        type: number
+        type: any
         required: true
     outputs:
       output:
@@ -648,7 +648,7 @@ actions:
       value:
         type: any
       by:
-        type: number
+        type: any
         required: true
     outputs:
       output:
@@ -664,7 +664,7 @@ actions:
       value:
         type: any
       by:
-        type: number
+        type: any
         required: true
     outputs:
       output:

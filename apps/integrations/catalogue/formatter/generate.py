@@ -11,7 +11,7 @@ from zapcore.formatter import FUNCTIONS, Function, Parameter
 MANIFEST = Path(__file__).with_name("app.yaml")
 _HEADER = "# Written by `python -m apps.integrations.catalogue.formatter.generate`. Do not edit.\n"
 # The function reads the rest itself, as it does in a mapping.
-_FIELD_TYPES = {"time": "any", "zone": "text"}
+_FIELD_TYPES = {"number": "any", "time": "any", "zone": "text"}
 _OUTPUTS: dict[Any, tuple[str, Any]] = {
     Any: ("any", "value"),
     str: ("text", "text"),

@@ -277,7 +277,6 @@ triggers:
 
   new_push:
     name: New push to a branch
-    description: Moving a branch between the same two commits again within 30 days fires once.
     inputs:
       <<: *repository
       branch: {choices_from: branches, help: "By default, the repository's default branch."}
@@ -296,6 +295,7 @@ triggers:
             value: "refs/heads/{{input.branch | default(event.repository.default_branch)}}"
           - not: {field: "{{event.deleted}}", op: is_true}
       items: $
+      recurs: true
       output:
         branch: '{{item.ref | replace_pattern("^refs/heads/")}}'
         before: "{{item.before}}"

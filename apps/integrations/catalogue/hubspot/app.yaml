@@ -193,7 +193,6 @@ triggers:
 
   record_deleted:
     name: Record deleted
-    description: A record that is restored and deleted again within 30 days fires once.
     inputs: {object: *object}
     poll:
       request:
@@ -208,6 +207,7 @@ triggers:
         field: *kind
         op: eq
         value: '{{input.object | replace("ies", "y") | replace_pattern("s$")}}.deletion'
+      recurs: true
       output: {id: "{{item.objectId | to_text}}", archivedAt: "{{item.occurredAt}}"}
     outputs: {id: {}, at: {type: datetime}}
     sample: {id: "151", at: "2027-01-02T09:00:00Z"}

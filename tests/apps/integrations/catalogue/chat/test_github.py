@@ -94,3 +94,13 @@ def test_oauth_mapped_text_and_revoking(github):
     assert revoked.json == {"access_token": "gho_123456"}
     basic = b64encode(f"operators-client:{SECRET}".encode()).decode()
     assert revoked.headers["Authorization"] == f"Basic {basic}"
+
+
+def test_a_branch_that_is_moved_the_same_way_twice_fires_twice_and_not_again_by_poll(github):
+    activity = []
+    github.on("GET", "/repos/acme/shop/activity", lambda _: activity)
+    zap = Member("github", token="ghp_123456").watch("new_push", **REPO, branch="main")
+    for count in (1, 2):
+        deliver(github, "push", {"ref": "refs/heads/main", "before": "a0", "after": "a1"})
+        activity.append({"before": "a0", "after": "a1", "activity_type": "push", "actor": None})
+        assert (check(zap), len(triggers_of(zap))) == (0, count)

@@ -53,6 +53,9 @@ def test_a_batch_is_shared_out_by_portal_and_fires_once(hubspot, vendor):
     assert post(event(11, 9), vendor=vendor, age=400) == 401
     assert (ids(won), ids(deleted), ids(theirs)) == (["1", "6"], ["5"], ["2"])
     assert triggers_of(deleted) == [{"id": "5", "at": "2027-01-02T09:00:00Z"}]
+    for _ in range(2):  # it is restored and deleted again
+        post(event(11, 5, "company.deletion", occurredAt=1798880460000), vendor=vendor)
+    assert ids(deleted) == ["5", "5"]
 
 
 @by_us_and_the_vendor
