@@ -153,7 +153,7 @@ def test_a_revoked_grant_is_mended_from_the_mail(stack, owner, gitea, mailpit):
     assert notice["link"] in mail["Text"]
     browser = Browser().sign_in_to(gitea)
     who = browser.submit(browser.get(notice["link"]), email=OWNER)
-    code = re.search(r"^\d+:\S+", mailpit.messages()[-1]["Text"], re.MULTILINE)[0]
+    code = re.search(r"^\d+\.:\S+", mailpit.messages()[-1]["Text"], re.MULTILINE)[0]
     consent_page = browser.submit(browser.submit(who, proof=code))
     assert "is connected" in browser.get(browser.consent(gitea, consent_page)).text
 
