@@ -30,7 +30,8 @@ def test_the_claims_of_a_dead_worker_lapse(transactional_db, redis):
     account, dead = AccountFactory(plan__monthly_tasks=1).pk, another_worker()
     assert dead.Allowance(account).reserve()
     long_ago = redis.time()[0] - usage.CLAIM_SECONDS
-    assert redis.hset(f"task-claims:{account}", dead._PROCESS, f"1 {long_ago}") == 0  # replaced
+    [process] = redis.hkeys(f"task-claims:{account}")
+    redis.hset(f"task-claims:{account}", process, f"1 {long_ago}")
     allowance = usage.Allowance(account)
     assert allowance.reserve()
     allowance.keep_only(0)
