@@ -52,7 +52,7 @@ class Upkeep(bootsteps.StartStopStep):
         if state.reserved_requests or state.all_total_count[0] != self._tasks_seen:
             self._busy_at, self._tasks_seen = monotonic(), state.all_total_count[0]
         elif monotonic() > self._busy_at + IDLE_SECONDS:
-            state.should_stop = os.EX_OK
+            state.should_stop = os.EX_OK  # type: ignore[assignment]
 
 
 def serve_heavy_lane() -> None:

@@ -80,7 +80,8 @@ class StepCaller:
         except Exception:
             logger.exception("Step %s met a fault", step.id)
             outcome = Fail(OUR_FAULT)
-        if transcript.calls and self._transcripts.pop(name, None):
+        if transcript.calls and name in self._transcripts:
+            del self._transcripts[name]
             self.spent_transcripts.append(name)
         return CallResult(task, outcome, began, invocation.notes)
 

@@ -11,6 +11,7 @@ from zapcore.runtime.limits import REPLY_BYTES, Limit
 from zapcore.runtime.memory import FREE_BYTES
 
 HEADER_BYTES = Limit("ZAPCORE_MAX_REPLY_HEADER_BYTES", 128 * 1024)
+_BURST_BYTES = 512 * 1024
 
 
 def headers_too_large() -> CallRefused:
@@ -48,20 +49,21 @@ class Receiver:
             self._room = self._room or Room(self._account_id)
             self._room.grow_to(size)
         self._body += piece
+        if size % _BURST_BYTES < len(piece):  # a fast sender never makes us wait
+            gevent.sleep(0.0001)
 
     def reply(self, url: str, origin: Origin) -> Reply:
         try:
             status, headers, cookies = _read_head(self._head.decode(errors="replace"))
             if self._body and (coding := headers.get("content-encoding")):
-                compressed, self._body = bytes(self._body), bytearray()
-                for count, piece in enumerate(decompress(compressed, coding)):
+                for count, piece in enumerate(decompress(self._body.take_bytes(), coding)):
                     self.take_body(piece)
                     if count % 8 == 7:  # other calls and the deadline must run
                         gevent.sleep(0)
         except ValueError as fault:
             message = f"{origin.authority} {fault}. It may have received the request."
             raise CallFailed(message, maybe_received=True) from None
-        return Reply(status, headers, bytes(self._body), url, cookies)
+        return Reply(status, headers, self._body.take_bytes(), url, cookies)
 
     def release(self) -> None:
         self._head.clear()
