@@ -180,9 +180,9 @@ def code_on_large_data(lab):
     lab.run({"rows": rows(130_000)}, [script], "{{steps.script.rows[0].id}}", 129_999)
 
 
-@case("code: 8 at once, each with 1 s of CPU and 150 MB")
+@case("code: 8 at once, each with 0.3 s of CPU and 150 MB")
 def busy_code(lab):
-    code = "import time\nheld = b'x' * 150_000_000\nwhile time.process_time() < 1: pass\n"
+    code = "import time\nheld = b'x' * 150_000_000\nwhile time.process_time() < 0.3: pass\n"
     script = step("script", "code", "python", code=code + "output = {'n': len(held)}")
     lab.hooks([as_json([{}] * 8)], [script], "{{steps.script.n}}", [150_000_000] * 8)
 

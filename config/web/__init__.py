@@ -48,7 +48,7 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> object:
         # psycopg picks its way of waiting on import. The master keeps the real `fork` and
-        # signals, since it runs no event loop, and each worker patches those for itself.
+        # signals, since it runs no event loop, and each fast worker patches those for itself.
         monkey.patch_all(os=False, signal=False)
         warnings.filterwarnings("ignore", "Patching more than once")
         import django
@@ -102,21 +102,27 @@ def _prepare_fork(master: Master, worker: Worker) -> None:
 
 
 def _start_worker(worker: Worker) -> None:
-    from apps.connections.vault.token_renewal import keep_renewing_token
     from apps.metrics.store import keep_storing_metrics
-    from apps.runs.worker.preemption import preempt_after
-    from config.web import heavy, pool
+    from config.web.heavy import restrain_process
 
     if worker.order:
-        heavy.restrain_process()
+        restrain_process()
     else:
-        _refuse_another_schema()
-        pool.processes.worker = worker
-        keep_renewing_token()
-        signal.set_wakeup_fd(-1)  # nothing reads gunicorn's pipe, which the timer would fill
-        preempt_after(MAPPING_SECONDS)
+        _start_fast_worker(worker)
     tune_process()
     keep_storing_metrics()
+
+
+def _start_fast_worker(worker: Worker) -> None:
+    from apps.connections.vault.token_renewal import keep_renewing_token
+    from apps.runs.worker.preemption import preempt_after
+    from config.web.pool import processes
+
+    _refuse_another_schema()
+    processes.worker = worker
+    keep_renewing_token()
+    signal.set_wakeup_fd(-1)  # nothing reads gunicorn's pipe, which the timer would fill
+    preempt_after(MAPPING_SECONDS)
 
 
 def _refuse_another_schema() -> None:

@@ -33,6 +33,11 @@ class JoiningSocket:
 class Worker(GeventWorker):  # type: ignore[misc]
     order: socket.socket | None  # of a heavy worker: where its requests come from
 
+    def patch(self) -> None:
+        # Patching again searches every package for plugins, which takes far longer than a page.
+        if not self.order:
+            super().patch()
+
     def run(self) -> None:
         self._waits: dict[Any, gevent.Timeout] = {}
         if self.order:

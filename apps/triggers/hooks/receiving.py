@@ -1,6 +1,6 @@
 """A request to one Zap's hook URL."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from uuid import UUID
 
 from gevent.pool import Pool
@@ -50,7 +50,7 @@ def with_fresh_target[Result](zap_id: str, handle: Callable[[Target], Result]) -
     raise Unavailable("The Zap is being changed. Send the event again.")
 
 
-def hand_out(deliveries: list[tuple[UUID, Callable[[Target], None]]]) -> None:
+def hand_out(deliveries: Sequence[tuple[UUID, Callable[[Target], None]]]) -> None:
     """To many Zaps at once, so that they share commits. A fault is raised once all have tried.
 
     The app then sends the events again, and the Zaps that have them drop them.

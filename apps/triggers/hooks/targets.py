@@ -6,6 +6,7 @@ answer that rests on a copy is given only after `confirm`.
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hmac import compare_digest
 from math import inf
@@ -146,7 +147,7 @@ def _read_rows(zap_ids: list[str]) -> list[_Rows | NotFound]:
         zaps = list(live.annotate(start=start))
         addresses, subscriptions = _addresses_of(zaps), _subscriptions_of(zaps)
     found = {
-        str(zap.pk): _rows_of(zap, zap.start, addresses[zap.pk], subscriptions[zap.pk])
+        str(zap.pk): _rows_of(zap, bytes(zap.start), addresses[zap.pk], subscriptions[zap.pk])
         for zap in zaps
     }
     return [found.get(zap_id) or no_such_hook() for zap_id in zap_ids]
@@ -186,14 +187,14 @@ def _target_of(zap: Zap, addresses: dict[str, float], subscriptions: list[Subscr
     )
 
 
-def _addresses_of(zaps: list[Zap]) -> defaultdict[UUID, dict[str, float]]:
+def _addresses_of(zaps: Sequence[Zap]) -> defaultdict[UUID, dict[str, float]]:
     found: defaultdict[UUID, dict[str, float]] = defaultdict(dict)
     for each in HookAddress.objects.filter(zap__in=zaps):
         found[each.zap_id][each.token] = each.ends_at.timestamp() if each.ends_at else inf
     return found
 
 
-def _subscriptions_of(zaps: list[Zap]) -> defaultdict[UUID, list[Subscription]]:
+def _subscriptions_of(zaps: Sequence[Zap]) -> defaultdict[UUID, list[Subscription]]:
     found = defaultdict(list)
     live = Subscription.objects.filter(zap__in=zaps).exclude(state=Subscription.State.ENDING)
     for each in live.select_related("connection"):

@@ -17,6 +17,7 @@ from apps.triggers.hooks.receiving import receive
 from apps.triggers.hooks.shared import receive_shared, subscriptions_to
 from apps.triggers.hooks.targets import no_such_hook, owner_of
 from zapcore.errors import Refusal, Unavailable
+from zapcore.lanes import LARGE_BYTES
 from zapcore.runtime import metrics
 from zapcore.runtime.db import DATABASE_DOWN
 from zapcore.runtime.outages import report_outage
@@ -41,7 +42,9 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
 
 
 def _await(answer: Awaited, start_response: StartResponse) -> Iterator[bytes]:
-    yield start(answer(), start_response)
+    body = start(answer(), start_response)
+    for offset in range(0, len(body), LARGE_BYTES):  # the server copies what it is given
+        yield body[offset : offset + LARGE_BYTES]
 
 
 def _answer(environ: WSGIEnvironment) -> Answer | Awaited:

@@ -5,7 +5,7 @@ import pytest
 
 from apps.runs.guards.lineage import mark_of
 from apps.runs.models import Wakeup
-from apps.runs.waits.replies import await_reply
+from apps.runs.waits.replies import HookReply, await_reply, send_reply
 from apps.runs.waits.wakeups import read_wakeups, send_wakeup
 from apps.runs.worker import leases
 from tests.factories import ZapFactory
@@ -146,6 +146,16 @@ def test_the_sender_gets_the_reply_or_learns_at_once_that_there_is_none(engine, 
     with gevent.Timeout(10):
         reply = await_reply(run_id=run.execution_id, timeout=60)
     assert (reply and reply.body, run.tasks) == (body, 0)
+
+
+def test_a_large_reply_is_given_whole_or_not_at_all(redis):
+    reply = HookReply(200, {"a": "b"}, bytes(range(251)) * 4000)
+    whole, lost = uuid4(), uuid4()
+    for run_id in (whole, lost):
+        send_reply(run_id=run_id, reply=reply)
+    redis.delete(f"reply:{lost}:body")
+    assert [await_reply(run_id=run_id, timeout=60) for run_id in (whole, lost)] == [reply, None]
+    assert redis.keys("reply:*") == []
 
 
 @pytest.mark.parametrize(("wait", "body"), [("5s", b"ok"), ("1h", None)])
