@@ -15,6 +15,7 @@ def log(caplog, monkeypatch):
     """Logs an error as a catch-all would, and returns all that has been written."""
     monkeypatch.setattr(outages, "_logged_at", {})
     monkeypatch.setattr(caplog.handler, "filters", [outages.OutageFilter()])
+    monkeypatch.setattr(caplog.handler, "formatter", logging.Formatter("%(levelname)s %(message)s"))
 
     def log(error):
         logging.getLogger("celery.app.trace").error("A task failed.", exc_info=error)
