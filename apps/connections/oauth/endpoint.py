@@ -32,6 +32,7 @@ from apps.integrations.registry import get_app
 from apps.integrations.runtime.replies import retry_after
 from zapcore.formats import jsonio
 from zapcore.formats.origins import origin_of
+from zapcore.lanes import LARGE_BYTES
 from zapcore.limiter import SLEEP_SECONDS, Mode, NoToken, TokenWait
 from zapcore.net import http
 from zapcore.net.addresses import Address
@@ -166,6 +167,8 @@ class TokenEndpoint:
                 raise ProviderBusy(until, sent=True)
         elif reply.kind is AnswerKind.DONE:
             pacing.limiter.token_buckets.count_success(pace.buckets)
+        if len(reply.body) > LARGE_BYTES:  # no token needs it, and a refresh cannot change lanes
+            raise ProviderDown(f"The token endpoint's reply is over {LARGE_BYTES:,} bytes.")
         return reply
 
     def _wait_to_send(self, address: Address, pace: pacing.Pace) -> None:

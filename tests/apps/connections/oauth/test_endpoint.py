@@ -86,3 +86,8 @@ def test_an_http_connection_finds_and_remembers_the_way(actor, provider, takes_b
         credentials = renew_credentials(credentials, reason="")
     assert credentials.values["access_token"] == provider.access_token
     assert len(provider.api.calls_to("/token")) == provider.issued - 1 + takes_basic
+
+
+def test_a_huge_reply_is_not_parsed(endpoint):
+    with pytest.raises(ProviderDown, match="over 262,144 bytes"):
+        endpoint({"access_token": "t0ken", "more": "x" * 300_000}).renew("r")
