@@ -229,7 +229,7 @@ def paging(lab, n):
         return {"items": [row | {"page": number} for row in page] * (number <= n)}
 
     lab.routes["/pages"] = serve
-    paginate = {"by": "page", "items": "items", "max_pages": n + 1}
+    paginate = {"by": "page", "start": 1, "items": "items", "max_pages": n + 1}
     read = step("read", "http", "request", url=f"{URL}/pages", paginate=paginate)
     lab.fire(lab.zap(read, lab.sink("{{steps.read.items | length}}")), {})
     assert lab.received == [20 * n]

@@ -107,7 +107,7 @@ def truncate(value: str, length: int, ending: str = "") -> str:
     room = length - len(ending)
     # What shows as one character, such as a flag, may be several.
     *_, cut = unicodedata.iter_graphemes(value, max(0, room - _LONGEST_GRAPHEME), room + 1)
-    return value[: cut.start] + ending
+    return value[: room + 1 - len(str(cut))] + ending
 
 
 @function()

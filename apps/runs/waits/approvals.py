@@ -66,7 +66,7 @@ def find_approval(*, run_id: UUID, step_name: str, now: datetime) -> OpenApprova
 def _over(run_id: UUID, step_name: str) -> Conflict:
     for runs in (Run.objects, FinishedRun.objects):
         decisions = AuditEntry.objects.filter(
-            account__in=runs.filter(id=run_id).values("account_id"),
+            account__in=runs.filter(id=run_id).values_list("account_id", flat=True),
             subject=str(run_id),
             action__in=_DECISIONS,
             details__name=step_name,
