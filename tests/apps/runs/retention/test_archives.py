@@ -103,10 +103,12 @@ def test_the_hot_copy_stays_unless_the_archive_reads_back(zap, bucket, fault):
 
 def test_an_archived_run_is_replayed_with_its_file(engine, app, api, zap, bucket):
     file = File("a", "b/c", b"bytes")
-    app.script["b"] = [
-        Fail("No."),
-        lambda call: Done(call.files.read(call.input["json"]).content.hex()),
-    ]
+
+    def read(call):
+        return Done(call.files.read(call.input["json"]).content.hex())
+
+    # Reading an archive breaks the step off, and the heavy lane begins it again.
+    app.script["b"] = [Fail("No."), read, read]
     [run_id] = engine.fire(zap, file.as_value(), files=[file])
     engine.work()
     sweep(days_later=32)
@@ -119,7 +121,8 @@ def test_an_archived_run_is_replayed_with_its_file(engine, app, api, zap, bucket
     sweep()
     engine.work()
     run = engine.read(zap, run_id)
-    assert (run.status, run.steps[1].output, app.called) == ("completed", b"bytes".hex(), [*"abb"])
+    assert (run.status, run.steps[1].output) == ("completed", b"bytes".hex())
+    assert (app.called, run.steps[1].attempts) == ([*"abbb"], 2)
     purge_runs(actor=api.actor, scope=PurgeScope(run_id=run_id))
     assert bucket.names() == set()
 
