@@ -49,10 +49,7 @@ class HeavyLanes:
 
     def __init__(self, workers):
         self._workers = workers
-
-    @property
-    def process(self):
-        return self._parents()[0]
+        self.process = None  # a parent that was last struck
 
     def _parents(self):
         workers = [psutil.Process(worker.process.pid) for worker in self._workers]
@@ -60,6 +57,7 @@ class HeavyLanes:
 
     def send(self, number, *, only_forks=False):
         for parent in self._parents():
+            self.process = parent
             for process in parent.children() if only_forks else [parent, *parent.children(True)]:
                 with suppress(psutil.NoSuchProcess):
                     process.send_signal(number)
