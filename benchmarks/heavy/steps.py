@@ -81,7 +81,7 @@ def four_functions(lab):
 @case("mapping: `split` into 1,000,000", large_run=True)
 def long_list(lab):
     split = step("split", "formatter", "split", value="{{trigger}}")
-    lab.run("a," * 999_999 + "z", [split], "{{steps.split.output[999999]}}", "z")
+    lab.run("a " * 999_999 + "z", [split], "{{steps.split.output[999999]}}", "z")
 
 
 @case("mapping: `in` over 800,000", large_run=True)
