@@ -14,6 +14,8 @@ from zapcore.runtime.schema import check_schema
 
 logger = logging.getLogger(__name__)
 
+_SILENCE_SECONDS, _STAND_IN_SECONDS = 5, 60
+
 
 def beat() -> None:
     django.setup()
@@ -24,15 +26,35 @@ def beat() -> None:
 
 def keep_beating() -> None:
     """As a greenlet of a worker, which spares a process."""
-    from zapcore.runtime.db import release_connection
+    while True:
+        _beat_for(None)
+        time.sleep(1)
+
+
+def stand_in_for_beat() -> None:
+    """In every other worker. Else one that froze with the beat in it would never be rescued."""
+    from apps.runs.health import claim_silent_beat
 
     while True:
-        try:
-            Service(app, scheduler_cls=app.conf.beat_scheduler).start()
-        except Exception:
-            logger.exception("Beat stopped, and is started again.")
-        release_connection()
         time.sleep(1)
+        if claim_silent_beat(silence=_SILENCE_SECONDS, seconds=_STAND_IN_SECONDS):
+            logger.warning("No sweep has run for %d s, so this worker beats.", _SILENCE_SECONDS)
+            _beat_for(_STAND_IN_SECONDS)
+
+
+def _beat_for(seconds: float | None) -> None:
+    import gevent
+
+    from zapcore.runtime.db import borrowed_connection
+
+    service = Service(app, scheduler_cls=app.conf.beat_scheduler)
+    if seconds:
+        gevent.spawn_later(seconds, service.stop)
+    try:
+        with borrowed_connection():
+            service.start()
+    except Exception:
+        logger.exception("Beat stopped, and is started again.")
 
 
 def _exit_at_once_on_signals(**_: object) -> None:

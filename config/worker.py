@@ -12,7 +12,7 @@ from celery import signals
 from celery.exceptions import SecurityWarning
 from django.db import OperationalError
 
-from config.beat import keep_beating
+from config.beat import keep_beating, stand_in_for_beat
 from config.broker_poller import use_poll_for_the_broker
 from config.celery import app
 from config.heavy_process import HeavyLaneProcess
@@ -50,8 +50,7 @@ def work(*, with_heavy_lane: bool, with_beat: bool) -> None:
         except Exception:  # Celery would log it and carry on, as a worker that takes no runs
             logger.exception("The worker cannot begin taking runs.")
             sys.exit(1)
-        if with_beat:
-            gevent.spawn(keep_beating)
+        gevent.spawn(keep_beating if with_beat else stand_in_for_beat)
         if with_heavy_lane:
             heavy_lane.start_on_demand()
 

@@ -28,6 +28,7 @@ _REPORT = "health:worker."
 _REPORT_SECONDS = 15
 _HEAVY_LANES, _HEAVY_PROGRESS = "health:heavy_lanes", "health:heavy_progress"
 _HEAVY_SERVED = "health:heavy_served"
+_STAND_IN = "health:beat_stand_in"
 _REFUSAL = "health:refusal"
 _REFUSAL_SECONDS = 10
 
@@ -73,6 +74,15 @@ def note_tick() -> None:
         client().set(_TICK, now := _redis_time())
         if _count_heavy_lanes(now) or not heavy.count_waiting_turns():
             client().set(_HEAVY_SERVED, now)
+
+
+def claim_silent_beat(*, silence: float, seconds: int) -> bool:
+    """True for one caller in that many seconds, if no sweep has run for so long."""
+    with suppress(RedisError):
+        tick: Any = client().set(_TICK, now := _redis_time(), nx=True, get=True)
+        if now - float(tick or now) > silence:
+            return bool(client().set(_STAND_IN, 1, nx=True, ex=seconds))
+    return False
 
 
 def _count_heavy_lanes(now: float) -> int:

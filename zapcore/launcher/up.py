@@ -103,7 +103,9 @@ def _roles(listener: socket.socket, workers: int, web_workers: int) -> list[Prog
     return [
         role("web", web, pass_fds=[listener.fileno()]),
         role("worker", own_command("worker", "--checked", "--beat")),
-        *[role("worker", own_command("worker", "--checked", "--fast-only"))] * (workers - 1),
+        # A second can start a heavy lane while the first is frozen.
+        *[role("worker", own_command("worker", "--checked"))] * min(workers - 1, 1),
+        *[role("worker", own_command("worker", "--checked", "--fast-only"))] * (workers - 2),
     ]
 
 
