@@ -147,6 +147,8 @@ class Execution:
         except TooHeavy, MemoryError, BeyondExcerpt:
             self._reach_boundary()
             raise
+        finally:
+            del self._flow  # it refers back to us, and the run's data would wait for the collector
 
     def _reach_boundary(self) -> None:
         run_state = self._journal.run_state

@@ -5,6 +5,7 @@ that has set `current_lane`, and only within code that holds no lock, socket or 
 """
 
 import atexit
+import gc
 import signal
 from time import thread_time
 from traceback import walk_stack
@@ -38,6 +39,9 @@ class _Stopwatch:
         self._stretch: tuple[int, int] | None = None
         self._began = 0.0
 
+    def restart(self, *_: object) -> None:
+        self._stretch = None
+
     def check(self, _: int, frame: FrameType | None) -> None:
         if current_lane.get() is None:
             return
@@ -63,7 +67,9 @@ def _is_interruptible(modules: list[str]) -> bool:
 
 def preempt_after(seconds: float) -> None:
     """From now on, in this process. A call into C is broken off only once it returns."""
-    signal.signal(signal.SIGPROF, _Stopwatch(seconds).check)
+    stopwatch = _Stopwatch(seconds)
+    gc.callbacks.append(stopwatch.restart)  # a collection is no fault of the run that it meets
+    signal.signal(signal.SIGPROF, stopwatch.check)
     signal.siginterrupt(signal.SIGPROF, False)
     signal.setitimer(signal.ITIMER_PROF, tick := min(seconds / 2, 0.1), tick)
     atexit.register(stop_preempting)  # once Python has dropped the handler, a tick would kill it
