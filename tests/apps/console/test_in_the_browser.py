@@ -193,7 +193,7 @@ def approve_a_run(page, api):
 def replay_many(page, api):
     """More runs than one request replays, and than one request searches."""
     step = {"id": "total", "app": "formatter", "action": "multiply"}
-    step["input"] = {"value": "{{trigger.n}}", "by": "{{vars.rate}}"}
+    step["input"] = {"value": "{{trigger.n}}", "by": "{{vars.rate | to_number}}"}
     api.call("PUT", "/vars", {"rate": "unknown"})
     zap = api.start_zap({"name": "Order totals", "steps": [step]})
     for first in (0, 510):
