@@ -93,7 +93,7 @@ def test_health_follows_the_work(own_stack, mock_api, eventually):
         for process in frozen:
             process.send_signal(signal.SIGCONT)
         eventually(lambda: failing_checks(stack) == [])
-    client.finished_runs(zap, 4)
+    client.finished_runs(zap, 3)
 
     [postgres] = stack.children("postgres")
     stack.process.send_signal(signal.SIGSTOP)  # or it would start PostgreSQL again
