@@ -1,6 +1,7 @@
 """What a person can do to an unfinished run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
@@ -28,13 +29,12 @@ from zapcore.runtime.db import uuid_array
 _PAGE = 5000
 
 
-@transaction.atomic
 def cancel_run(*, actor: Actor, run_id: UUID) -> None:
     """End the run now. A call that it has in flight is not recalled, but no other starts."""
-    run = _lock_run(actor, run_id)
-    _cancel(run.account_id, [run_id])
-    offer_free_slot(run.zap_id)
-    audit.record(actor=actor, action="run.cancelled", subject=run_id)
+    with _locked_run(actor, run_id) as run:
+        _cancel(run.account_id, [run_id])
+        offer_free_slot(run.zap_id)
+        audit.record(actor=actor, action="run.cancelled", subject=run_id)
 
 
 def cancel_runs_of(*, actor: Actor, zap_id: UUID, hold: Hold | None = None) -> int:
@@ -76,21 +76,20 @@ def _has_gate(version_id: int) -> bool:
     return plan is None or any(isinstance(step, Gate) for step in steps_in_scope(plan.steps))
 
 
-@transaction.atomic
 def release_run(*, actor: Actor, run_id: UUID) -> None:
     """Let a run that is held for review go on. A call of unknown outcome is sent again."""
-    run = _lock_run(actor, run_id)
-    if run.hold is None:
-        raise Conflict(f"The run is {run.status}, not held.")
-    if run.hold in (Hold.ZAP, Hold.QUOTA):
-        raise Conflict(f"{Hold(run.hold).label} The run goes on by itself when that changes.")
-    [review] = reviews_of([run])
-    review.send_again(review.states)
-    store([review])
-    audit.record(actor=actor, action="run.released", subject=run_id)
+    with _locked_run(actor, run_id) as run:
+        if run.hold is None:
+            raise Conflict(f"The run is {run.status}, not held.")
+        if run.hold in (Hold.ZAP, Hold.QUOTA):
+            why = Hold(run.hold).label
+            raise Conflict(f"{why} The run goes on by itself when that changes.")
+        [review] = reviews_of([run])
+        review.send_again(review.states)
+        store([review])
+        audit.record(actor=actor, action="run.released", subject=run_id)
 
 
-@transaction.atomic
 def confirm_run(
     *,
     actor: Actor,
@@ -100,16 +99,16 @@ def confirm_run(
     output: Any = None,
 ) -> None:
     """Take a step of unknown outcome as done, with that output. By default, each that is held."""
-    run = _lock_run(actor, run_id)
-    if run.hold != Hold.REVIEW:
-        raise Conflict("The run is not held for an unknown outcome.")
-    [review] = reviews_of([run])
-    if output is not None:
-        require_may_give_output(actor, [review])
-    review.confirm(review.pick(step_id, path), output)
-    store([review])
-    steps = ", ".join(sorted({state.step_id for state in review.answered}))
-    audit.record(actor=actor, action="run.confirmed", subject=run_id, steps=steps)
+    with _locked_run(actor, run_id) as run:
+        if run.hold != Hold.REVIEW:
+            raise Conflict("The run is not held for an unknown outcome.")
+        [review] = reviews_of([run])
+        if output is not None:
+            require_may_give_output(actor, [review])
+        review.confirm(review.pick(step_id, path), output)
+        store([review])
+        steps = ", ".join(sorted({state.step_id for state in review.answered}))
+        audit.record(actor=actor, action="run.confirmed", subject=run_id, steps=steps)
 
 
 @transaction.atomic
@@ -121,12 +120,16 @@ def release_flood(*, actor: Actor, zap_id: UUID) -> int:
     return count
 
 
-def _lock_run(actor: Actor, run_id: UUID) -> Run:
+@contextmanager
+def _locked_run(actor: Actor, run_id: UUID) -> Iterator[Run]:
+    """A transaction that holds the run."""
     mine = {"id": run_id, "account_id": actor.account_id}
-    run = Run.objects.select_for_update().defer("event").filter(**mine).first()
-    if run is None:
-        if ended := find_ended(actor.account_id, [run_id]).get(run_id):
-            raise Conflict(f"The run has ended already: it is {ended.status}.")
-        raise NotFound("There is no such run.")
-    actor.require(Role.EDITOR)
-    return run
+    with transaction.atomic():
+        if run := Run.objects.select_for_update().defer("event").filter(**mine).first():
+            actor.require(Role.EDITOR)
+            yield run
+            return
+    # After the transaction, since this may call the bucket.
+    if ended := find_ended(actor.account_id, [run_id]).get(run_id):
+        raise Conflict(f"The run has ended already: it is {ended.status}.")
+    raise NotFound("There is no such run.")

@@ -108,17 +108,40 @@ def _remove_archived(account_id: int, scope: PurgeScope) -> Iterator[list[UUID]]
         seen.update(unseen)
         for bundle in unseen:
             try:
-                if ids := [run.id for run in chosen.within([bundle])]:
-                    with taking_out([bundle], set(ids)):
-                        _forget_notifications(account_id, ids)
+                if ids := _remove_from(bundle, chosen):
                     yield ids
             except cold.Overtaken:
                 seen.remove(bundle)
-            except cold.Unreadable:  # it can still go, if none of it was to stay
-                if chosen.known_count(bundle) != sum(bundle.zap_runs):
-                    raise
-                with suppress(cold.Overtaken):
-                    drop_bundles([bundle])
+
+
+def _remove_from(bundle: Archive, chosen: Archived) -> list[UUID]:
+    try:
+        if ids := [run.id for run in chosen.within([bundle])]:
+            with taking_out([bundle], set(ids)):
+                _forget_notifications(bundle.account_id, ids)
+        return ids
+    except cold.Unreadable:  # it can still go, if none of it was to stay
+        if chosen.known_count(bundle) != sum(bundle.zap_runs):
+            raise
+    ids = _notified_runs_of(bundle)
+    with transaction.atomic():
+        drop_bundles([bundle])
+        _forget_notifications(bundle.account_id, ids)
+    return []
+
+
+def _notified_runs_of(lost: Archive) -> list[UUID]:
+    """Its list of runs is gone, so take those in its range of ids that are found nowhere else."""
+    own = {"account_id": lost.account_id}
+    notices = Notification.objects.filter(**own, run_id__range=(lost.first_id, lost.last_id))
+    ids = {id_ for id_ in notices.values_list("run_id", flat=True) if id_}
+    for runs in (Run.objects, FinishedRun.objects):  # in the order in which a run moves
+        ids -= set(runs.filter(**own, id__in=ids).values_list("id", flat=True))
+    archived = Archived(lost.account_id, Selection(status=None, run_ids=ids))
+    for other in archived.bundles.exclude(pk=lost.pk):
+        with suppress(cold.Unreadable):
+            ids -= {run.id for run in archived.within([other])}
+    return list(ids)
 
 
 def _forget_notifications(account_id: int, run_ids: list[UUID]) -> None:

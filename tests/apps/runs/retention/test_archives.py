@@ -1,6 +1,8 @@
+from datetime import timedelta
 from unittest.mock import Mock
 
 import pytest
+from django.db import connections
 
 from apps.accounts.actors import Actor
 from apps.accounts.models import Notification
@@ -11,6 +13,7 @@ from apps.runs.history.reading import get_run
 from apps.runs.history.selection import Selection
 from apps.runs.models import Archive, FilePiece, RunFile
 from apps.runs.recovery.bulk_replay import replay_runs
+from apps.runs.recovery.control import cancel_run, confirm_run, release_run
 from apps.runs.recovery.replay import ReplayOptions, replay_run
 from apps.runs.retention import archives, bundles, cold, expiry
 from apps.runs.retention.purging import PurgeScope, purge_runs
@@ -20,7 +23,7 @@ from tests.apps.runs.retention.history import ago, cold_ids, hot_ids, old_run, p
 from tests.factories import ZapFactory
 from tests.support.api_client import ApiClient
 from tests.support.engine import post
-from zapcore.errors import Invalid, Unavailable
+from zapcore.errors import Conflict, Invalid, Unavailable
 from zapcore.formats.files import File
 from zapcore.formats.spools import PIECE_BYTES, Spool
 from zapcore.outcomes import Done, Fail
@@ -288,6 +291,33 @@ def test_a_lost_bundle_is_named_and_can_be_purged_only_whole(api, zap, bucket):
         purge_runs(actor=api.actor, scope=PurgeScope(run_id=first))
     purge_runs(actor=api.actor, scope=PurgeScope(until=ago(39)))
     assert api.get("/executions")["results"] == []
+
+
+def test_a_lost_bundle_takes_its_notifications_and_no_others(api, zap, bucket):
+    noon = (ago(0) - ago(40).replace(hour=12)) / timedelta(days=1)
+    lost = [old_run(zap, noon + offset, status="failed") for offset in (0.1, -0.1)]
+    sweep()
+    bucket.delete(*bucket.names())
+    kept = [old_run(zap, noon), old_run(zap, noon, ended=0)]  # archived, and not yet
+    sweep()
+    Notification.objects.bulk_create(
+        Notification(account=api.account, zap_id=zap.pk, run_id=id_) for id_ in lost + kept
+    )
+    purge_runs(actor=api.actor, scope=PurgeScope(status="failed", until=ago(1)))
+    assert (cold_ids(), hot_ids()) == ({kept[0]}, {kept[1]})
+    assert set(Notification.objects.values_list("run_id", flat=True)) == set(kept)
+
+
+@pytest.mark.parametrize("act", [cancel_run, release_run, confirm_run])
+def test_no_transaction_waits_for_the_bucket_to_say_that_a_run_has_ended(api, zap, bucket, act):
+    run_id = old_run(zap, 40)
+    sweep()
+    get, open_at_calls = bucket.get, []
+    own = connections["default"]  # the bucket is called from other greenlets
+    bucket.get = lambda *place: open_at_calls.append(own.in_atomic_block) or get(*place)
+    with pytest.raises(Conflict, match="it is completed"):
+        act(actor=api.actor, run_id=run_id)
+    assert open_at_calls == [False]
 
 
 def test_what_a_replay_replaces_stays_for_backups_until_a_week_or_a_purge(api, zap, bucket):
