@@ -19,6 +19,7 @@ from apps.runs.guards.pace import Suspicion
 TRIALS = 4  # that must all fall silent, so that chance cannot pause a Zap
 TRUST = 300  # times what its trial cost: how long a stream is then left alone
 FEWEST_LAGS, _MOST_LAGS = 5, 19
+LONGEST_LAP = 900  # seconds; a slower loop does less harm than the hold that would show it
 _BURST_RUNS, _FIRST_WRITES, _CLOCK_SKEW = 16, 4, 0.05
 
 
@@ -73,6 +74,11 @@ class Chain(Struct, array_like=True, tag="chain", eq=False):
         """The longest, unless it stands so far out that it came by chance."""
         longest = sorted(self.lags)[-2:] or [0]
         return longest[-1] if longest[-1] <= 3 * longest[0] else longest[0]
+
+    @property
+    def is_bunched(self) -> bool:
+        """Events that come by chance are now and then close together. Laps never are."""
+        return median(self.lags) <= 4 * min(self.lags)
 
     @property
     def _spread(self) -> float:
@@ -201,4 +207,4 @@ class Chain(Struct, array_like=True, tag="chain", eq=False):
         seconds = 3 * (high - low) + 0.004
         until, too_soon = now + seconds, min(lags[0], low - seconds / 2)
         trial = LoopTrial(now, until, until, max(0.25, 3 * self.lag), too_soon)
-        return trial if seconds <= low / 2 else None
+        return trial if seconds <= min(low / 2, LONGEST_LAP) else None

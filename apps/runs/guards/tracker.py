@@ -13,7 +13,7 @@ from zlib import crc32
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from apps.runs.guards.chains import FEWEST_LAGS, TRIALS, TRUST, Chain, LoopTrial
+from apps.runs.guards.chains import FEWEST_LAGS, LONGEST_LAP, TRIALS, TRUST, Chain, LoopTrial
 from apps.runs.guards.pace import Pace
 from zapcore.runtime.limits import Limit
 
@@ -221,7 +221,8 @@ class Tracker:
             return None
         nudge = None if run.is_polled or chain.overlaps else chain.nudge(now)
         if lag > longest:
-            return None if run.responds else nudge
+            is_lap = chain.is_bunched and lag <= LONGEST_LAP and not chain.overlaps
+            return None if run.responds else nudge or (chain.hold(now) if is_lap else None)
         # Events that come on a timer ignore a nudge, so the next trial is a full one.
         return nudge if nudge and not chain.trusted_lag else chain.hold(now)
 

@@ -79,6 +79,21 @@ def test_a_chain_of_records_whose_laps_are_long_and_uneven_is_paused():
         assert (world.paused, world.writes[0] <= 25) == ({0}, True), (seed, world.writes)
 
 
+SLOW_LAGS = {
+    "about a minute": lambda random: random.lognormvariate(4, 0.4),
+    "minutes": lambda random: random.uniform(200, 600),
+    "a sweep and a wait": lambda random: 30 + random.expovariate(1 / 40),
+}
+
+
+@pytest.mark.parametrize("ids", ["none", "unrelated"])
+@pytest.mark.parametrize("lag", SLOW_LAGS)
+def test_a_chain_with_no_ids_whose_laps_are_long_and_uneven_is_paused(lag, ids):
+    for seed in SEEDS:
+        world = loop(World(seed), SLOW_LAGS[lag], ids).run()
+        assert (world.paused, world.writes[0] <= 30) == ({0}, True), (seed, world.writes)
+
+
 def test_hooks_that_overtake_their_replies_are_paused():
     for seed in SEEDS:
         world = loop(World(seed, reply_takes=0.1), LAGS["at once"], "counted").run()
@@ -238,6 +253,8 @@ GAPS = {
     "a flood": lambda random, n: random.expovariate(1000),
     "at random": lambda random, n: random.expovariate(2),
     "people": lambda random, n: random.expovariate(1 / 10),
+    "now and then": lambda random, n: random.expovariate(1 / 120),
+    "a slow job": lambda random, n: random.uniform(100, 300),
     "a heartbeat": lambda random, n: random.gauss(60, 0.05),
     "even bursts": lambda random, n: 0.0005 if n % 20 else 1,
     "uneven bursts": lambda random, n: 0.02 if n % 21 else random.uniform(0.2, 5),
@@ -310,7 +327,9 @@ def test_a_steady_stream_pays_a_few_milliseconds_once(ids):
 
 
 @pytest.mark.parametrize(("ids", "most"), [("none", 10), ("colliding", 20)])
-@pytest.mark.parametrize("gaps", ["5 a second", "at random", "people", "a heartbeat"])
+@pytest.mark.parametrize(
+    "gaps", ["5 a second", "at random", "people", "a heartbeat", "now and then", "a slow job"]
+)
 def test_few_runs_in_a_thousand_wait_at_all(gaps, ids, most):
     for seed in SEEDS:
         assert sum(map(bool, stream(seed, gaps, ids, events=1000).delays)) < most, seed
