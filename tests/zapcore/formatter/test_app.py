@@ -87,3 +87,24 @@ def test_a_calendar_is_given_a_day_as_a_day(app):
     input = {"event_id": "e", "start": "{{steps.read.output}}"}
     terms = catalogue.compile_action(app, "update_event", input, has_connection=True)
     assert terms.input.render({"steps": {"read": read}})["start"] == "2027-01-02"
+
+
+@pytest.mark.parametrize(
+    ("app", "action", "field", "others"),
+    [
+        ("storage", "set", "value", {"key": "k"}),
+        ("storage", "set_if_absent", "value", {"key": "k"}),
+        ("storage", "get", "default", {"key": "k"}),
+        ("digest", "append", "entry", {"name": "d", "count": 2}),
+        ("zapcore", "call", "input", {"zap": "other"}),
+        ("zapcore", "signal", "data", {"key": "k"}),
+        ("code", "python", "data", {"code": "return data"}),
+        ("code", "javascript", "input_data", {"code": "return inputData"}),
+    ],
+)
+def test_steps_that_carry_a_value_on_keep_a_day_as_a_day(app, action, field, others):
+    read = run_step("parse_date", {"value": "2 January 2027"}, {})
+    carried = {"due": "{{steps.read.output}}", "at": "{{'2027-01-02 00:00' | parse_date}}"}
+    terms = catalogue.compile_action(app, action, others | {field: carried}, has_connection=False)
+    given = terms.input.render({"steps": {"read": read}})[field]
+    assert given == {"due": "2027-01-02", "at": "2027-01-02T00:00:00Z"}

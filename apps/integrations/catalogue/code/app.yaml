@@ -16,10 +16,12 @@ actions:
         help: It is never mapped. Pass values to it in `data`.
       data:
         type: any
+        escape: time
         default: {}
         help: What the code sees as `data` and `inputData`.
       input_data: &as_text
         type: object
+        escape: time
         label: Input Data, for code from Zapier
         help: In place of `data`. The code gets each value as text, as it does in Zapier.
     sample: {total: 42}
@@ -36,6 +38,7 @@ actions:
         help: It is never mapped. Pass values to it in `data`.
       data:
         type: any
+        escape: time
         default: {}
         help: What the code sees as `data` and `input_data`.
       input_data: *as_text

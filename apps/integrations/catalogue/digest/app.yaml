@@ -10,7 +10,7 @@ actions:
     billed: false
     inputs:
       name: {required: true, escape: stored_key, max_length: 250, help: The Zaps of an account share digests by name.}
-      entry: {type: any}
+      entry: {type: any, escape: time}
       count: {type: integer, help: Release the digest when it has this many entries.}
       cron: {help: "Release it at these times, such as `0 9 * * 1`."}
       timezone: {help: "For `cron`, such as Europe/London. By default UTC."}

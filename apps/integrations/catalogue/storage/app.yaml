@@ -9,7 +9,7 @@ actions:
     billed: false
     inputs:
       key: {required: true, escape: stored_key, max_length: 250}
-      default: {type: any, help: The `value` to give if the key has none.}
+      default: {type: any, escape: time, help: The `value` to give if the key has none.}
     outputs:
       found: {type: boolean}
       value: {type: any}
@@ -21,7 +21,7 @@ actions:
     billed: false
     inputs:
       key: {required: true, escape: stored_key, max_length: 250}
-      value: {type: any}
+      value: {type: any, escape: time}
       ttl: {type: duration, label: Keep for, help: By default it is kept until it is deleted.}
     outputs:
       value: {type: any}
@@ -34,7 +34,7 @@ actions:
     billed: false
     inputs:
       key: {required: true, escape: stored_key, max_length: 250}
-      value: {type: any, default: true}
+      value: {type: any, escape: time, default: true}
       ttl: {type: duration, label: Keep for, help: By default it is kept until it is deleted.}
     outputs:
       created: {type: boolean}

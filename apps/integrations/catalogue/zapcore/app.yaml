@@ -96,7 +96,7 @@ actions:
     billed: false
     inputs:
       zap: {required: true, help: The other Zap's key or id. It must be on.}
-      input: {type: any, help: What the other Zap sees as `trigger`.}
+      input: {type: any, escape: time, help: What the other Zap sees as `trigger`.}
       wait: {type: boolean, default: true, help: "If true, this step fails when that run fails or is cancelled."}
     outputs:
       execution_id: {}
@@ -109,7 +109,7 @@ actions:
     billed: false
     inputs:
       key: {required: true, escape: key, help: "The `event` of a `wait` step. Up to 250 characters, and capitals count."}
-      data: {type: any, help: What that step gives as its `data`.}
+      data: {type: any, escape: time, help: What that step gives as its `data`.}
     outputs:
       woken: {type: integer, help: How many waits it ended.}
       kept: {type: boolean}
