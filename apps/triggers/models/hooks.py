@@ -103,6 +103,8 @@ class Subscription(SealedRow):
     expires_at = models.DateTimeField(null=True)
     renews_at = models.DateTimeField(null=True)
     due_at = models.DateTimeField(db_index=True)  # when the sweep next looks at it
+    # The Zap's version and the other terms for which it was last found to be in order.
+    checked_for = models.TextField(default="", db_default="")
     failures = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
 

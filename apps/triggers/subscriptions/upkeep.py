@@ -1,15 +1,27 @@
 """The sweep: renews, finishes unsubscribing, and mends what a crash or a new URL left behind.
 
+Each subscription is due hourly. It takes a job in the heavy lane only if its app must be called, or
+if its Zap, its trigger's manifest or our URL has changed since the last job.
+
 A failed renewal is retried from 10 seconds up to an hour apart.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import cache
+from typing import NamedTuple
+from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
+from django.db.models import OuterRef, Subquery
+from django.db.models.functions import Least
 
 from apps.accounts.actors import Actor
 from apps.accounts.text import storable
+from apps.integrations.library import app_keys
+from apps.integrations.partners.listings import listing_of
 from apps.integrations.registry import get_app
 from apps.runs.faults import sparing_others
 from apps.runs.heavy.sending import heavy_job, send_jobs
@@ -19,11 +31,11 @@ from apps.triggers.polling import prepare_polling
 from apps.triggers.subscriptions import buttons, services
 from apps.triggers.subscriptions.modes import choose_mode
 from apps.triggers.subscriptions.outages import make_up_for_gap
-from apps.triggers.subscriptions.records import hook_of, open_record, source_of
+from apps.triggers.subscriptions.records import digest, hook_of, open_record, source_of
 from apps.zaps.claims import claim_zap
-from apps.zaps.models import Status, Zap
+from apps.zaps.models import ON, Status, Zap
 from apps.zaps.plans import load_plan
-from zapcore.errors import Conflict, Refusal
+from zapcore.errors import Conflict, NotFound, Refusal
 from zapcore.runtime.db import borrowed_connection
 
 State = Subscription.State
@@ -33,21 +45,66 @@ _BATCHES_A_SWEEP = 50
 _LEASE = timedelta(minutes=5)
 
 
+class _Due(NamedTuple):
+    id: UUID
+    account_id: int
+    app: str
+    event: str
+    state: str
+    renews_at: datetime | None
+    checked_for: str
+    version_id: int | None  # of its Zap, if that is on
+
+
 def tend_subscriptions(*, now: datetime) -> None:
     for _ in range(_BATCHES_A_SWEEP):
-        with borrowed_connection():
-            due = _lease_due(now)
-        send_jobs(_tend_alone, [(each.account_id, (each.pk.hex, now)) for each in due])
+        with borrowed_connection(), transaction.atomic():
+            due = _lock_due(now)
+            settled = _settled(due, now)
+            _check_later(settled, now)
+            leased = {each.id: each.account_id for each in due if each.id not in settled}
+            Subscription.objects.filter(pk__in=leased).update(due_at=now + _LEASE)
+        send_jobs(_tend_alone, [(account_id, (id.hex, now)) for id, account_id in leased.items()])
         if len(due) < _BATCH:
             return
 
 
-@transaction.atomic
-def _lease_due(now: datetime) -> list[Subscription]:
-    rows = Subscription.objects.filter(due_at__lte=now).order_by("due_at")
-    due = list(rows.select_for_update(skip_locked=True)[:_BATCH])
-    Subscription.objects.filter(pk__in=[each.pk for each in due]).update(due_at=now + _LEASE)
-    return due
+def _lock_due(now: datetime) -> list[_Due]:
+    zap = Zap.objects.filter(pk=OuterRef("zap"), status__in=ON)
+    rows = Subscription.objects.filter(due_at__lte=now).select_for_update(skip_locked=True)
+    rows = rows.annotate(version_id=Subquery(zap.values("version_id"))).order_by("due_at")
+    return list(map(_Due._make, rows.values_list(*_Due._fields)[:_BATCH]))
+
+
+def _settled(due: list[_Due], now: datetime) -> set[UUID]:
+    """Those for which a job would find all as the last one did."""
+    terms_of = cache(_terms_of)
+    return {
+        each.id
+        for each in due
+        if each.checked_for
+        and each.state == State.ACTIVE
+        and not (each.renews_at and each.renews_at <= now)
+        and each.checked_for == f"{each.version_id} {terms_of(each.app, each.event)}"
+    }
+
+
+def _terms_of(app: str, event: str) -> str:
+    """A digest of our URL and the trigger. A partner's manifest may be too large to load here."""
+    trigger: object = None  # if it has gone, the job says so
+    with suppress(NotFound):
+        if app in app_keys():
+            trigger = get_app(app).triggers.get(event)
+        else:
+            listing = listing_of(app)
+            trigger = (listing.stable, listing.candidate, listing.percent, listing.offered)
+    return digest(settings.ZAPCORE_URL, trigger)[:16]
+
+
+def _check_later(ids: Iterable[UUID], now: datetime, **changes: str) -> None:
+    Subscription.objects.filter(pk__in=ids, state=State.ACTIVE).update(
+        due_at=Least("renews_at", now + services.CHECK_EVERY), **changes
+    )
 
 
 @heavy_job
@@ -90,22 +147,26 @@ def _keep_up(subscription: Subscription, now: datetime) -> None:
     elif subscription.renews_at and subscription.renews_at <= now:
         services.renew(subscription=subscription, now=now)
     else:
-        check_at = now + services.CHECK_EVERY
-        Subscription.objects.filter(pk=subscription.pk, state=State.ACTIVE).update(
-            due_at=min(check_at, subscription.renews_at or check_at)
+        terms = f"{subscription.zap.version_id} {_terms_of(subscription.app, subscription.event)}"
+        _check_later(
+            [subscription.pk], now, checked_for="" if _lacks_polls(subscription) else terms
         )
+
+
+def _lacks_polls(subscription: Subscription) -> bool:
+    can_poll = get_app(subscription.app).triggers[subscription.event].poll is not None
+    return can_poll and not PollState.objects.filter(zap=subscription.zap_id).exists()
 
 
 def _begin_missing_polls(subscription: Subscription) -> None:
     """For a Zap that was turned on while its list could not be read, or before it had one."""
-    polls = PollState.objects.filter(zap=subscription.zap_id)
-    if get_app(subscription.app).triggers[subscription.event].poll is None or polls.exists():
+    if not _lacks_polls(subscription):
         return
     actor = Actor.system(subscription.account_id)
     with suppress(Refusal), claim_zap(actor=actor, zap_id=subscription.zap_id) as claim:
         trigger = load_plan(claim.zap.version_id).trigger
         mode = choose_mode(subscription.account_id, trigger)
-        if claim.zap.is_on and mode.polls and not polls.exists():
+        if claim.zap.is_on and mode.polls and _lacks_polls(subscription):
             begin = prepare_polling(claim.zap, trigger, backup=mode.backup, interval=mode.interval)
             with claim.locked():
                 begin()

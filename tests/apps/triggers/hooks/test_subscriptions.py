@@ -16,6 +16,7 @@ from apps.triggers.hooks.samples import recent_samples
 from apps.triggers.models import PollState, Subscription
 from apps.triggers.polling import poll_now
 from apps.triggers.subscriptions.upkeep import tend_subscriptions
+from apps.zaps.models import Zap
 from apps.zaps.plans import load_plan
 from tests.apps.triggers.hooks.sending import send, triggers_of
 from tests.apps.triggers.polling.driving import work
@@ -254,10 +255,22 @@ def test_the_sweep_ends_what_a_crashed_turn_on_began(owner, acme):
     assert acme.hooks == {}
 
 
+def test_a_subscription_takes_a_job_only_when_something_has_changed(owner, acme, heavy_jobs):
+    zap = owner.zap(trigger())
+    for hours in (1, 3, 5):
+        sweep(hours=hours)
+    assert len(heavy_jobs) == 1
+    assert Subscription.objects.get().due_at > timezone.now() + timedelta(hours=5, minutes=59)
+    Zap.objects.filter(pk=zap.pk).update(status="off")  # as a crash would leave it
+    sweep(hours=7)
+    assert acme.hooks == {}
+
+
 def test_the_sweep_follows_a_new_public_address(owner, acme, settings):
     zap = owner.zap(trigger())
-    settings.ZAPCORE_URL = "https://zaps.example"
     sweep(minutes=11)
+    settings.ZAPCORE_URL = "https://zaps.example"
+    sweep(minutes=72)
     acme.add(1)
     assert (acme.hooks[2]["url"].startswith("https://zaps.example/"), ids_of(zap)) == (True, [1])
 
