@@ -21,7 +21,7 @@ from tests.support.waiting import eventually
 
 ENV = {}
 FEW, ZAPS_AN_ACCOUNT = 5000, 5
-IDLE_SECONDS, HOOKS, QUEUED_RUNS = 10, 200, 1000
+IDLE_SECONDS, HOOKS, QUEUED_RUNS, SUBSCRIPTIONS = 10, 200, 1000, 1000
 _SEEDS = Path(__file__).parents[1] / "idle_zaps.sql"
 _FIELDS = {"base_url": "http://127.0.0.1", "auth": "bearer", "token": "never-sent"}
 _STATEMENTS = """
@@ -31,6 +31,15 @@ _STATEMENTS = """
 _OUTAGE = """
     INSERT INTO triggers_outage (began_at, ended_at, done_through)
     VALUES (now() - interval '1 hour', now(), repeat('0', 32)::uuid)
+"""
+_SIZE = "SELECT pg_database_size(current_database())"
+_UNCHECKED = (
+    "SELECT FROM triggers_subscription WHERE due_at < now() + interval '30 minutes' LIMIT 1"
+)
+_FALL_DUE = """
+    UPDATE triggers_subscription s SET due_at = now(),
+        checked_for = (SELECT version_id FROM zaps_zap WHERE id = s.zap_id) || ' ' || %s
+    WHERE id = ANY (ARRAY(SELECT id FROM triggers_subscription ORDER BY id LIMIT %s))
 """
 _UNANNOUNCED = "SELECT FROM accounts_notification WHERE awaits_triggers LIMIT 1"
 # Their filter ends them, so they call nothing.
@@ -51,9 +60,11 @@ def measure(engine, n):
     stack.stop()
     stack.start(*engine.options.up)
     for zaps in (FEW, max(n or 1_000_000, 2 * FEW)):
-        began = time.perf_counter()
+        began, [(size,)] = time.perf_counter(), stack.sql(_SIZE)
         seed(stack, engine.hook.rpartition("/")[2], seeded, zaps - 1)
-        found = {"seed_s": round(time.perf_counter() - began)} | measure_with(engine, zaps)
+        found = {"seed_s": round(time.perf_counter() - began)}
+        found["bytes a Zap"] = (stack.sql(_SIZE)[0][0] - size) // (zaps - seeded)
+        found |= measure_with(engine, zaps)
         for name, value in found.items():
             figures.setdefault(name, {})[zaps] = value
         seeded = zaps
@@ -109,6 +120,11 @@ def measure_with(engine, zaps):
     figures["redis kb"] = stack.redis().info("memory")["used_memory"] // 1000
     with phase("every sweep"):
         stack.run("shell", "-c", f"from {__name__} import sweep; sweep()")
+    terms = stack.run("shell", "-c", f"from {__name__} import print_terms; print_terms()").stdout
+    stack.sql(_FALL_DUE, [terms.split()[-1], SUBSCRIPTIONS])
+    with phase("subscriptions"):  # their hourly check, beside all that an idle stack does
+        time.sleep(IDLE_SECONDS)
+    assert not stack.sql(_UNCHECKED)
 
     chosen = random.Random(zaps).sample(range(0, zaps, ZAPS_AN_ACCOUNT), QUEUED_RUNS)
     ids = [UUID(md5(b"%d" % number, usedforsecurity=False).hexdigest()) for number in chosen]
@@ -122,6 +138,13 @@ def measure_with(engine, zaps):
         stack.redis().flushall()
         eventually(lambda: not stack.sql("SELECT FROM runs_run LIMIT 1"), timeout=180)
     return figures
+
+
+def print_terms():
+    """In the stack's own environment, as `sweep` is."""
+    from apps.triggers.subscriptions.upkeep import trigger_terms
+
+    print(trigger_terms("github", "new_issue"))
 
 
 def sweep():

@@ -78,7 +78,7 @@ def _lock_due(now: datetime) -> list[_Due]:
 
 def _settled(due: list[_Due], now: datetime) -> set[UUID]:
     """Those for which a job would find all as the last one did."""
-    terms_of = cache(_terms_of)
+    terms_of = cache(trigger_terms)
     return {
         each.id
         for each in due
@@ -89,7 +89,7 @@ def _settled(due: list[_Due], now: datetime) -> set[UUID]:
     }
 
 
-def _terms_of(app: str, event: str) -> str:
+def trigger_terms(app: str, event: str) -> str:
     """A digest of our URL and the trigger. A partner's manifest may be too large to load here."""
     trigger: object = None  # if it has gone, the job says so
     with suppress(NotFound):
@@ -147,7 +147,9 @@ def _keep_up(subscription: Subscription, now: datetime) -> None:
     elif subscription.renews_at and subscription.renews_at <= now:
         services.renew(subscription=subscription, now=now)
     else:
-        terms = f"{subscription.zap.version_id} {_terms_of(subscription.app, subscription.event)}"
+        terms = (
+            f"{subscription.zap.version_id} {trigger_terms(subscription.app, subscription.event)}"
+        )
         _check_later(
             [subscription.pk], now, checked_for="" if _lacks_polls(subscription) else terms
         )
