@@ -9,6 +9,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from uuid import UUID
 
 import gevent
@@ -27,6 +28,7 @@ from zapcore.lanes import Lane, TooHeavy, current_lane
 from zapcore.outcomes import Fail, Halt, Interrupted, Throttled
 from zapcore.runtime import metrics
 from zapcore.runtime.db import DATABASE_DOWN, borrowed_connection
+from zapcore.runtime.greenlets import spawn_reused
 from zapcore.runtime.limits import Limit
 
 logger = logging.getLogger(__name__)
@@ -87,7 +89,7 @@ class Batch:
             _in_flight[account_id] += 1
             self._running += 1
             free -= 1
-            gevent.spawn_raw(self._poll, group)
+            spawn_reused(partial(self._poll, group))
             allowed -= 1
             on_pace += gap
             if not allowed:
