@@ -26,7 +26,8 @@ class Batcher[Item, Result]:
     `flush` returns a result or an exception for each item. If it raises one of `isolate`, and not
     for an outage, the items are sent again in halves, so that a bad one cannot fail its neighbours.
     A `flush` that is not safe to repeat must narrow that. Large items go in batches of their own,
-    which small ones do not wait for.
+    which small ones do not wait for. After a batch that left nothing waiting, it gathers the next
+    for `pause` seconds.
     """
 
     def __init__(
@@ -36,11 +37,13 @@ class Batcher[Item, Result]:
         max_items: int = 500,
         max_bytes: int = 4 * 1024 * 1024,
         isolate: tuple[type[Exception], ...] = (Exception,),
+        pause: float = 0,
     ) -> None:
         self._flush = flush
         self._max_items = max_items
         self._max_bytes = max_bytes
         self._isolate = isolate
+        self._pause = pause
         self._small: _Queue[Item, Result] = _Queue()
         self._large: _Queue[Item, Result] = _Queue()
 
@@ -70,9 +73,12 @@ class Batcher[Item, Result]:
         try:
             while queue.waiting:
                 batch = self._next_batch(queue)
+                pauses = self._pause and not queue.waiting
                 results = self._results([item for item, _ in batch])
                 for (_, deliver), result in zip(batch, results, strict=True):
                     deliver(result)
+                if pauses:
+                    gevent.sleep(self._pause)
         finally:
             queue.flushing = False
 

@@ -21,6 +21,7 @@ from apps.triggers.polling.sifting import sift
 from apps.triggers.polling.states import Checkpoint, State
 from apps.triggers.polling.store import Overtaken
 from apps.triggers.polling.walk import Walk
+from zapcore.lanes import current_lane
 from zapcore.outcomes import Fail, Interrupted, Setback
 
 _HOURLY_ITEMS = 2500
@@ -127,7 +128,11 @@ def _finish(
     gains_fingerprints = bool(sifted.seen.fingerprints) and not walk.seen.fingerprints
     if sifted.seen == walk.seen and not (state.walking or gains_fingerprints):
         return Polled(idless=walk.idless, checkpoint=checkpoint)
-    admitted = store.commit_walk(state=state, read=read, sifted=sifted, checkpoint=checkpoint)
+    # The Zaps of a group are polled one after another, so their waits would add up.
+    can_wait = current_lane.get() == "fast" and feed.shared is None
+    admitted = store.commit_walk(
+        state=state, read=read, sifted=sifted, checkpoint=checkpoint, can_wait=can_wait
+    )
     if unpaged and sifted.new and not any(map(walk.is_known, walk.listed)):
         tell_owner(state=state, kind="events_missed", what="may have missed items", body=_BURST)
     return Polled(new=admitted, unfinished=sifted.is_portion or read.goes_on, idless=walk.idless)

@@ -16,28 +16,28 @@ ORDER BY due_at LIMIT %(limit)s;
 -- Moves each due time on by whole minutes, so a repeated message finds nothing to claim, and a
 -- poll that dies, or is passed over because its Zap is paused, comes round again at its offset.
 -- A plan that polls more often has a shorter step. The last column is how late the poll is.
-WITH claimed AS (
-    UPDATE triggers_pollstate
-    SET due_at = (
-        SELECT due_at + step * (floor((%(now)s - due_at) / step) + 1) FROM (
-            SELECT least(60, greatest(10, p.poll_interval)) AS step
-            FROM accounts_account a JOIN accounts_plan p ON p.name = a.plan_id
-            WHERE a.id = triggers_pollstate.account_id
-        ) plan
-    )
-    WHERE id = ANY(ARRAY(
-        SELECT id FROM triggers_pollstate
+WITH due AS (
+    SELECT s.place, s.due_at AS was_due_at, plan.poll_interval,
+        least(60, greatest(10, plan.poll_interval)) AS step
+    FROM (
+        SELECT ctid AS place, account_id, due_at FROM triggers_pollstate
         WHERE id = ANY(%(ids)s::bigint[]) AND due_at + 0 <= %(now)s  -- "+ 0": go by id
         FOR NO KEY UPDATE SKIP LOCKED
-    ))
+    ) s, LATERAL (
+        SELECT poll_interval FROM accounts_plan
+        WHERE name = (SELECT plan_id FROM accounts_account WHERE id = s.account_id) OFFSET 0
+    ) plan
+), claimed AS (
+    UPDATE triggers_pollstate
+    SET due_at = due_at + step * (floor((%(now)s - due_at) / step) + 1)
+    FROM due WHERE ctid = place
     RETURNING *
 )
 SELECT s.id, s.zap_id, s.account_id, s.app, s.event, s.connection_id, s.input, s.backup,
-    (SELECT p.poll_interval FROM accounts_account a JOIN accounts_plan p ON p.name = a.plan_id
-     WHERE a.id = s.account_id),
+    s.poll_interval,
     s.interval, s.adaptive, s.slot, s.due_at, s.revision, s.walking, s.cursor, s.etag, s.digest,
     s.succeeded_at, s.found_at, s.error, s.failures, s.skips, s.heavy_until,
-    %(now)s - (SELECT due_at FROM triggers_pollstate WHERE id = s.id)  -- as it was before
+    %(now)s - s.was_due_at
 FROM claimed s
 WHERE (SELECT status FROM zaps_zap WHERE id = s.zap_id) IN (
     'active', CASE WHEN s.backup THEN 'paused' END  -- as its hook is heard while it is paused
@@ -67,29 +67,45 @@ WHERE zap_id = %(zap_id)s;
 -- name: seen
 SELECT state_id, packed FROM triggers_seenitems WHERE state_id = ANY(%(ids)s::bigint[]);
 
+-- name: lock_free
+-- Takes the locks that `save` needs, where nobody holds them, so that a batch waits for no one.
+SELECT s.id FROM unnest(%(ids)s::bigint[]) wanted (id), LATERAL (
+    SELECT id, zap_id FROM triggers_pollstate WHERE id = wanted.id FOR NO KEY UPDATE SKIP LOCKED
+) s, LATERAL (SELECT FROM zaps_zap WHERE id = s.zap_id FOR SHARE SKIP LOCKED) zap;
+
 -- name: save
 -- Compare-and-swap: of two polls that began at one revision, the second changes nothing and gets
 -- no row. The Zap is locked first, as by those who edit it, and keeps its version until we commit.
-WITH zap AS (
-    SELECT version_id, revision, concurrency_key FROM zaps_zap
-    WHERE id = %(zap_id)s AND status IN ('active', 'paused')
-    FOR SHARE
+WITH change AS (
+    SELECT c.*, zap.version_id, zap.revision AS zap_revision, zap.concurrency_key
+    FROM json_to_recordset(%(changes)s::json) AS c(
+        id bigint, zap_id uuid, revision bigint, walking bool, packed int[],
+        cursor text, etag text, digest text
+    ), LATERAL (
+        SELECT version_id, revision, concurrency_key FROM zaps_zap
+        WHERE id = c.zap_id AND status IN ('active', 'paused')
+        FOR SHARE
+    ) zap
 ), state AS (
     UPDATE triggers_pollstate s
-    SET revision = s.revision + 1, walking = %(walking)s, cursor = %(cursor)s,
-        etag = %(etag)s, digest = %(digest)s
-    FROM zap
-    WHERE s.id = %(id)s AND s.revision = %(revision)s AND NOT EXISTS (
-        SELECT FROM connections_connection WHERE id = s.connection_id AND user_in_doubt
-    )
-    RETURNING s.id, zap.version_id, zap.revision, zap.concurrency_key
+    SET revision = s.revision + 1, walking = c.walking, cursor = decode(c.cursor, 'base64'),
+        etag = decode(c.etag, 'base64'), digest = decode(c.digest, 'base64')
+    FROM change c
+    WHERE s.id = ANY (%(ids)s::bigint[]) AND s.id = c.id AND s.revision = c.revision
+        AND NOT EXISTS (
+            SELECT FROM connections_connection WHERE id = s.connection_id AND user_in_doubt OFFSET 0
+        )
+    RETURNING c.*
 ), seen AS (
-    UPDATE triggers_seenitems SET packed = %(packed)s::bytea
-    WHERE state_id = (SELECT id FROM state) AND %(packed)s::bytea IS NOT NULL
+    UPDATE triggers_seenitems
+    SET packed = substring(%(data)s::bytea, state.packed[1], state.packed[2])
+    FROM state
+    WHERE state_id = ANY (%(ids)s::bigint[]) AND state_id = state.id AND state.packed IS NOT NULL
 ), unstaged AS (
-    DELETE FROM triggers_stagedpage WHERE state_id = (SELECT id FROM state) AND NOT %(walking)s
+    DELETE FROM triggers_stagedpage
+    WHERE state_id = ANY (ARRAY(SELECT id FROM state WHERE NOT walking))
 )
-SELECT version_id, revision, concurrency_key FROM state;
+SELECT id, version_id, zap_revision, concurrency_key FROM state;
 
 -- name: record
 -- A due time that has moved since the claim was set by a change notice or a later poll, and stays.

@@ -15,7 +15,7 @@ from apps.triggers.polling.states import SQL
 from zapcore.runtime.limits import Limit
 
 POLLS_A_SECOND = Limit("ZAPCORE_MAX_POLLS_A_SECOND", 30_000)
-BATCH = 200
+BATCH = 500
 
 LATE_SECONDS = 3
 # Overdue polls are let out this much faster than they fell due, and always this many a second.

@@ -14,7 +14,7 @@ from apps.triggers.polling.poller import Polled
 from apps.triggers.polling.reading import NO_ID, describe_idless
 from apps.triggers.polling.states import SQL, State
 from zapcore.outcomes import Halt, Reconnect, Setback, Throttled
-from zapcore.runtime.db import as_json, borrowed_connection
+from zapcore.runtime.db import as_json, borrowed_connection, integer_array
 
 
 class Report(Struct, kw_only=True):
@@ -37,7 +37,8 @@ class Report(Struct, kw_only=True):
 
 def record(reports: Sequence[Report]) -> None:
     if reports:
-        SQL["record"].run(reports=as_json(reports), ids=[report.id for report in reports])
+        ids = integer_array(report.id for report in reports)
+        SQL["record"].run(reports=as_json(reports), ids=ids)
 
 
 def conclude(state: State, polled: Polled, now: float) -> Report:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from zapcore.runtime import metrics
-from zapcore.runtime.db import Statements, uuid_array
+from zapcore.runtime.db import Statements, integer_array, uuid_array
 
 SQL = Statements(Path(__file__).with_name("polls.sql"))
 
@@ -49,7 +49,7 @@ class Checkpoint(NamedTuple):
 
 
 def claim(ids: Sequence[int], now: float) -> list[State]:
-    rows = SQL["claim"].run(ids=list(ids), now=now)
+    rows = SQL["claim"].run(ids=integer_array(ids), now=now)
     for row in rows:
         metrics.poll_lag.observe(row[-1])
     return [State._make(row[:-1]) for row in rows]

@@ -1,6 +1,10 @@
 """Loading and saving a walk. Seen ids, the cursor and the new runs commit together."""
 
 import time
+from collections.abc import Iterator
+from itertools import batched
+from typing import NamedTuple, Self
+from uuid import UUID
 
 import msgspec
 from django.db import transaction
@@ -8,7 +12,7 @@ from gevent.lock import Semaphore
 from msgspec import msgpack
 
 from apps.integrations.registry import get_app
-from apps.runs.admission import Arrival, Event, admit
+from apps.runs.admission import Arrival, Event, Offer, admit_in_transaction, make_offer
 from apps.triggers.models import StagedPage
 from apps.triggers.polling.alerts import pause_polling
 from apps.triggers.polling.reading import Found, PagesRead
@@ -20,13 +24,23 @@ from apps.triggers.subscriptions.records import ITEM_KEY_SECONDS, item_key, sour
 from apps.zaps.models import Zap
 from zapcore.flow.plan import Trigger
 from zapcore.formats.floats import decode_json
-from zapcore.lanes import require_heavy_lane, require_lane_for
+from zapcore.lanes import LARGE_BYTES, require_heavy_lane, require_lane_for
 from zapcore.runtime.batching import Batcher
-from zapcore.runtime.db import borrowed_connection
+from zapcore.runtime.db import (
+    Attached,
+    Attachments,
+    borrowed_connection,
+    integer_array,
+    statement_transaction,
+)
 
 _ADMITTED_AT_ONCE = 500
 # When many polls find something at once, they must leave the pool's other connections to runs.
 _writers = Semaphore(4)
+# A commit of no more than this can share a transaction.
+_FEW_ITEMS, _FEW_BYTES = 10, 32 * 1024
+
+type _ZapTerms = tuple[int, int, str | None]  # its version id, revision and concurrency key
 
 
 class Overtaken(Exception):
@@ -34,7 +48,7 @@ class Overtaken(Exception):
 
 
 def _read_seen_sets(ids: list[int]) -> list[bytes | Exception]:
-    packed: dict[int, bytes] = dict(SQL["seen"].run(ids=ids))
+    packed: dict[int, bytes] = dict(SQL["seen"].run(ids=integer_array(ids)))
     return [packed.get(each) or Overtaken() for each in ids]
 
 
@@ -70,21 +84,67 @@ def _new_items(state: State, read: PagesRead, sifted: Sifted) -> list[Found]:
     return [found[item] for item in sifted.new if item in found]
 
 
-def _swap(
-    state: State, checkpoint: Checkpoint, *, walking: bool = False, seen: SeenSet | None = None
-) -> tuple[int, int, str | None]:
-    """Returns the Zap's version id, revision and concurrency key."""
+class _Change(msgspec.Struct):
+    """Of a state, if it is still at that revision."""
+
+    id: int
+    zap_id: UUID
+    revision: int
+    walking: bool
+    packed: Attached | None
+    cursor: bytes | None
+    etag: bytes | None
+    digest: bytes | None
+
+    @classmethod
+    def of(
+        cls, state: State, at: Checkpoint, *, walking: bool = False, seen: SeenSet | None = None
+    ) -> Self:
+        packed = Attached(seen.pack()) if seen else None
+        return cls(state.id, state.zap_id, state.revision, walking, packed, *at)
+
+
+class _Commit(NamedTuple):
+    state: State
+    change: _Change
+    new: list[Found]
+    source: str | None  # if a hook may deliver the same items
+
+    def offers(self, version_id: int, revision: int, key: str | None) -> Iterator[Offer]:
+        state, source = self.state, self.source
+        for some in batched(self.new, _ADMITTED_AT_ONCE, strict=False):
+            events = [
+                Event(decode_json(event), dedupe_key=source and item_key(source, id), files=files)
+                for id, event, files in some
+            ]
+            yield make_offer(
+                Arrival(
+                    state.zap_id,
+                    state.account_id,
+                    version_id,
+                    revision,
+                    events,
+                    ITEM_KEY_SECONDS,
+                    key,
+                )
+            )
+
+
+def _swap_each(changes: list[_Change]) -> dict[int, _ZapTerms]:
+    """For the states that it changed."""
+    data = Attachments()
     rows = SQL["save"].run(
-        id=state.id,
-        zap_id=state.zap_id,
-        revision=state.revision,
-        walking=walking,
-        packed=seen and seen.pack(),
-        **checkpoint._asdict(),
+        changes=data.as_json(changes),
+        data=data.joined(),
+        ids=integer_array(change.id for change in changes),
     )
-    if not rows:
-        raise Overtaken
-    return rows[0]
+    return {row[0]: row[1:] for row in rows}
+
+
+def _swap(change: _Change) -> _ZapTerms:
+    if terms := _swap_each([change]).get(change.id):
+        return terms
+    raise Overtaken
 
 
 def stage_pages(*, state: State, read: PagesRead) -> None:
@@ -98,43 +158,36 @@ def stage_pages(*, state: State, read: PagesRead) -> None:
         for record, found in read.pages
     ]
     with _writers, borrowed_connection(), transaction.atomic():
-        _swap(state, Checkpoint(state.cursor), walking=True)
+        _swap(_Change.of(state, Checkpoint(state.cursor), walking=True))
         StagedPage.objects.bulk_create(rows)
 
 
 def abandon_walk(*, state: State, cursor: bytes | None) -> None:
-    _swap(state, Checkpoint(cursor))
+    _swap(_Change.of(state, Checkpoint(cursor)))
 
 
-def commit_walk(*, state: State, read: PagesRead, sifted: Sifted, checkpoint: Checkpoint) -> int:
-    """Returns how many runs were admitted. They are held if there is doubt that they are new."""
-    new, doubt, admitted = _new_items(state, read, sifted), sifted.doubt, 0
+def commit_walk(
+    *, state: State, read: PagesRead, sifted: Sifted, checkpoint: Checkpoint, can_wait: bool
+) -> int:
+    """Returns how many runs were admitted. They are held if there is doubt that they are new.
+
+    `can_wait`: for a moment, to share a transaction with other polls.
+    """
+    new, doubt = _new_items(state, read, sifted), sifted.doubt
     source = _source_shared_with_hook(state)
     if source and time.time() - state.succeeded_at > ITEM_KEY_SECONDS and state.backup:
         doubt = doubt or "It was not polled for so long that it forgot what its hook had delivered"
+    commit = _Commit(state, _Change.of(state, checkpoint, seen=sifted.seen), new, source)
+    if can_wait and not doubt and len(new) <= _FEW_ITEMS:
+        size = sum(page.size for page, _ in read.pages) + 8 * len(sifted.seen.hashes)
+        is_small = size <= _FEW_BYTES and not state.walking
+        if is_small and (admitted := _group_commit.submit(commit, size)) is not None:
+            return admitted
     with _writers, borrowed_connection(), transaction.atomic():
         if doubt and new:  # a pause changes the Zap, and two polls must not both wait to
             Zap.objects.filter(pk=state.zap_id).select_for_update(no_key=True).exists()
-        version_id, revision, concurrency_key = _swap(state, checkpoint, seen=sifted.seen)
-        for start in range(0, len(new), _ADMITTED_AT_ONCE):
-            events = [
-                Event(
-                    decode_json(event),
-                    dedupe_key=source and item_key(source, key),
-                    files=files,
-                )
-                for key, event, files in new[start : start + _ADMITTED_AT_ONCE]
-            ]
-            arrival = Arrival(
-                state.zap_id,
-                state.account_id,
-                version_id,
-                revision,
-                events,
-                ITEM_KEY_SECONDS,
-                concurrency_key,
-            )
-            admitted += len(admit(arrival).run_ids)
+        offers = commit.offers(*_swap(commit.change))
+        admitted = sum(len(admit_in_transaction([offer])[0].run_ids) for offer in offers)
         if doubt and admitted:
             pause_polling(
                 state=state,
@@ -142,6 +195,25 @@ def commit_walk(*, state: State, read: PagesRead, sifted: Sifted, checkpoint: Ch
                 "items are held: cancel any that are not wanted, and then resume it.",
             )
     return admitted
+
+
+def _commit_together(commits: list[_Commit]) -> list[int | None]:
+    """How many runs each admitted. None if it must go alone, to wait for a lock or be overtaken."""
+    firsts = {commit.state.id: commit for commit in reversed(commits)}
+    with statement_transaction():
+        free = SQL["lock_free"].run(ids=integer_array(firsts))
+        swapped = _swap_each([firsts[id].change for (id,) in free])
+        offers = {id: offer for id, zap in swapped.items() for offer in firsts[id].offers(*zap)}
+        admissions = admit_in_transaction(list(offers.values())) if offers else []
+    counts = dict.fromkeys(swapped, 0)
+    counts |= {id: len(each.run_ids) for id, each in zip(offers, admissions, strict=True)}
+    return [counts.pop(commit.state.id, None) for commit in commits]
+
+
+# Runs that are admitted together are also leased, read and recorded together.
+_group_commit: Batcher[_Commit, int | None] = Batcher(
+    _commit_together, max_items=25, max_bytes=LARGE_BYTES // 2, pause=0.25
+)
 
 
 def _source_shared_with_hook(state: State) -> str | None:

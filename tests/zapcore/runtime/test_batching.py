@@ -3,6 +3,7 @@ from unittest.mock import Mock
 import gevent
 import psycopg
 import pytest
+from gevent.event import Event
 
 from zapcore.ids import new_id
 from zapcore.runtime.batching import LARGE_BYTES, Batcher
@@ -30,6 +31,18 @@ def test_callers_share_a_flush_and_each_gets_its_own_result():
     batches = []
     assert submit_all(Batcher(recording(batches)), [1, 2, 3]) == [12, 6, 4]
     assert batches == [[1, 2, 3]]
+
+
+def test_a_pause_gathers_the_next_batch_but_holds_up_no_backlog(monkeypatch):
+    batches, over = [], Event()
+    monkeypatch.setattr(gevent, "sleep", lambda _: over.wait())
+    batcher = Batcher(recording(batches), max_items=2, pause=1)
+    assert submit_all(batcher, [1, 2, 3]) == [12, 6, 4]
+    batcher.post(4)
+    gevent.idle()
+    last = batcher.post(6)
+    over.set()
+    assert (last.get(), batches) == (2, [[1, 2], [3], [4, 6]])
 
 
 def test_a_small_item_does_not_wait_for_a_large_one():

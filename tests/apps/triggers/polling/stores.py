@@ -51,7 +51,7 @@ class InMemory:
     def abandon_walk(self, state, cursor):
         self._swap(state, store.Checkpoint(cursor))
 
-    def commit_walk(self, state, read, sifted, checkpoint):
+    def commit_walk(self, state, read, sifted, checkpoint, can_wait):
         if self.crashes:
             raise Crash
         pages = self.staged[sifted.pages_put_off :] + read.pages
@@ -83,14 +83,16 @@ class InPostgres:
 
     def poll(self, crashes=False):
         """A crash comes after the runs are written and before they commit, or before the report."""
-        admit = store.admit
+        admit = store.admit_in_transaction
 
-        def admit_and_crash(arrival):
-            admit(arrival)
+        def admit_and_crash(offers):
+            admit(offers)
             raise Crash
 
         state = read_state(self.zap.pk)
-        with mock.patch.object(store, "admit", admit_and_crash if crashes else admit):
+        with mock.patch.object(
+            store, "admit_in_transaction", admit_and_crash if crashes else admit
+        ):
             polled = poller.poll(state, self.rows.feed(state))
         if not crashes:
             record([conclude(state._replace(failures=0), polled, now=0.0)])
