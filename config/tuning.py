@@ -19,10 +19,15 @@ _FULL_EVERY = 30
 
 def tune_process() -> None:
     """Call it once start-up has imported everything."""
+    from django.db import connections  # only once gevent has patched threads
+
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     gevent.config.track_greenlet_tree = False  # it copies the stack at each spawn
     gevent.get_hub().print_exception = _log_failure  # type: ignore[method-assign,assignment]
+    # Django's wrapper of this asks at each use whether asyncio is running, and it never is.
+    handler: Any = connections
+    handler._connections = getattr(handler._connections, "_storage", handler._connections)
     gc.collect()
     gc.freeze()  # or each full collection would walk all of Django
     gc.set_threshold(_COLLECT_OBJECTS, 10, 10)

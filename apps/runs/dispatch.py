@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby, islice
+from itertools import batched, groupby, islice
 from operator import itemgetter
 from uuid import UUID
 
@@ -13,11 +13,11 @@ from apps.runs.models import Slot
 from zapcore import fairqueue
 from zapcore.fairqueue import Queued
 from zapcore.runtime.batching import Batcher
-from zapcore.runtime.db import Row, after_commit, statement_transaction, uuid_array
+from zapcore.runtime.db import Row, after_commit, integer_array, statement_transaction, uuid_array
 
 logger = logging.getLogger(__name__)
 
-_PAGE = 2000
+_PAGE, _FEW = 2000, 10
 _ACCOUNT, _ARRIVAL = itemgetter(0), itemgetter(1)
 _missed_a_push = False
 
@@ -93,12 +93,18 @@ def refill_queues(*, whole: bool) -> None:
 
 
 def _queued_runs(*, whole: bool) -> Iterator[Row]:
-    for (account_id,) in sql.scheduling["queued_accounts"].run():
-        after = 0
-        while rows := sql.scheduling["queued_runs"].run(
-            account_id=account_id, after=after, limit=_PAGE
-        ):
-            yield from rows
-            if not whole or len(rows) < _PAGE:
-                break
-            after = rows[-1][1]
+    """Most accounts have few, so their first are read together."""
+    accounts = (account_id for (account_id,) in sql.scheduling["queued_accounts"].run())
+    for account_ids in batched(accounts, _PAGE // _FEW, strict=False):
+        rows = _read_queued(account_ids, after=0, limit=_FEW)
+        yield from rows
+        for account_id, own in groupby(rows, _ACCOUNT):
+            page, limit = list(own), _FEW
+            while len(page) == limit and (whole or limit == _FEW):
+                page, limit = _read_queued([account_id], after=page[-1][1], limit=_PAGE), _PAGE
+                yield from page
+
+
+def _read_queued(account_ids: Iterable[int], *, after: int, limit: int) -> list[Row]:
+    ids = integer_array(account_ids)
+    return sql.scheduling["queued_runs"].run(account_ids=ids, after=after, limit=limit)

@@ -19,6 +19,7 @@ from zapcore.runtime.db import integer_array
 from zapcore.runtime.redis import Script
 
 CLAIM_SECONDS = 120  # a worker that has been silent for longer is taken for dead
+SPARE_TASKS = 8  # claimed ahead while the quota is far off, which saves each two round trips
 
 _BOOT = uuid4().hex  # forks share it
 _compare = Script(Path(__file__).with_suffix(".lua"))
@@ -78,28 +79,42 @@ class Allowance:
     def __init__(self, account_id: int) -> None:
         self._account_id = account_id
         self._reserved = 0
+        self._spare = 0  # claimed for tasks that it may yet begin
         self._unlimited = False
 
     def reserve(self) -> bool:
-        if self._unlimited or (quota := terms_of(self._account_id).monthly_tasks) is None:
+        if self._spare:
+            self._spare, self._reserved = self._spare - 1, self._reserved + 1
+            return True
+        if self._unlimited or (terms := terms_of(self._account_id)).monthly_tasks is None:
             self._unlimited = True
             return True
         # Noted before the read, so a task stored meanwhile is counted twice rather than never.
         ahead = _uncounted.get(self._account_id, 0)
-        self._change(1)
+        self._reserved += 1
+        self._claim(1)
         ahead += _claims.submit(self._account_id)
-        if _shared_reads.submit(self._account_id) + ahead < quota:
-            return True
-        self._change(-1)
-        return False
+        left = terms.monthly_tasks - _shared_reads.submit(self._account_id) - ahead
+        if left <= 0:
+            self.keep_only(self._reserved - 1)
+        elif left > 2 * SPARE_TASKS * terms.concurrency:  # so every run could do the same
+            self._spare = SPARE_TASKS
+            self._claim(SPARE_TASKS)
+            _claims.post(self._account_id)
+        return left > 0
 
     def keep_only(self, count: int) -> None:
+        """Of the tasks that it has begun."""
         if self._reserved > count:
-            self._change(count - self._reserved)
+            self._claim(count - self._reserved)
+            self._reserved = count
+            if not self._spare:  # else the quota is far off, and the others can hear of it later
+                _claims.post(self._account_id)
 
-    def _change(self, by: int) -> None:
-        self._reserved += by
+    def release(self) -> None:
+        self._reserved, self._spare = self._reserved + self._spare, 0
+        self.keep_only(0)
+
+    def _claim(self, by: int) -> None:
         if total := _uncounted.pop(self._account_id, 0) + by:
             _uncounted[self._account_id] = total
-        if by < 0:
-            _claims.post(self._account_id)

@@ -5,6 +5,7 @@ from pathlib import Path
 from uuid import UUID
 
 from cachetools import LRUCache, cached
+from django.db import DEFAULT_DB_ALIAS
 from gevent.event import AsyncResult
 
 from apps.accounts.shared_reads import read_together, shared
@@ -24,7 +25,10 @@ from zapcore.steps.action import Action
 CACHED_PLANS = Limit("ZAPCORE_CACHED_PLANS", 10_000)
 
 _SQL = Statements(Path(__file__).with_suffix(".sql"))
-_COLUMNS = "account_id", "number", "definition", "connections", "trigger_values", "input_is_trigger"
+VERSION_COLUMNS = (
+    *("id", "account_id", "number", "definition", "connections", "trigger_values"),
+    "input_is_trigger",
+)
 
 
 class OutdatedVersion(Conflict):
@@ -44,7 +48,7 @@ def load_plan(version_id: int) -> Plan:
 @read_together
 def _read_version(version_ids: set[int]) -> dict[int, ZapVersion | Exception]:
     rows = _SQL["read_versions"].run(ids=integer_array(version_ids))
-    found = {id_: ZapVersion(id_, **dict(zip(_COLUMNS, row, strict=True))) for id_, *row in rows}
+    found = {row[0]: ZapVersion.from_db(DEFAULT_DB_ALIAS, VERSION_COLUMNS, row) for row in rows}
     return {id_: found.get(id_) or ZapVersion.DoesNotExist() for id_ in version_ids}
 
 

@@ -1,10 +1,15 @@
 """gunicorn's gevent worker, which serves either the port or a fast worker."""
 
 import socket
+import time
+from functools import lru_cache
 from typing import Any
 
 import gevent
+from gunicorn import util
 from gunicorn.workers.ggevent import GeventWorker
+
+_http_date = lru_cache(maxsize=1)(util.http_date)
 
 
 class JoiningSocket:
@@ -40,6 +45,9 @@ class Worker(GeventWorker):  # type: ignore[misc]
 
     def run(self) -> None:
         self._waits: dict[Any, gevent.Timeout] = {}
+        # For each request gunicorn would look up its settings, and format the date, anew.
+        self.cfg.__dict__ |= {name: each.get() for name, each in self.cfg.settings.items()}
+        util.http_date = lambda: _http_date(int(time.time()))
         if self.order:
             self._serve_a_fast_worker(self.order)
         else:

@@ -159,3 +159,13 @@ def test_an_account_gets_one_nudge_and_one_heavy_process_at_a_time():
     assert not heavy.push(1, "runs", [])
     heavy.end_turn(1, "p")
     assert heavy.push(1, "runs", [])
+
+
+def test_an_endless_line_of_newcomers_is_served_in_order_and_starves_nobody():
+    push(1, range(3), weight=10)
+    newcomers, served = range(5000, 2000, -1), []
+    for start in range(0, len(newcomers), 100):
+        fairqueue.push(Queued(n, 1, 1, [(0, UUID(int=n << 64))]) for n in newcomers[start:][:100])
+        served += [account for account, _ in claim(90)]
+    assert served.count(1) == 3
+    assert [each for each in served if each != 1] == list(newcomers[: len(served) - 3])

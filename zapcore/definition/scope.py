@@ -1,8 +1,10 @@
 """What a mapping can see from where it stands."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
 from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from zapcore.definition.outline import WrittenStep
 from zapcore.mappings import Reference
@@ -24,8 +26,7 @@ _MEMBERS: dict[object, tuple[str, ...]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(Struct, frozen=True):
     everywhere: Mapping[str, WrittenStep]  # all the Zap's steps, by id
     roots: tuple[str, ...] = ROOTS
     finished: frozenset[str] = frozenset()

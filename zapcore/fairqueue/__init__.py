@@ -35,6 +35,7 @@ class ClaimedRuns:
     account_ids: list[int]
     more: bool  # other runs are queued, though their accounts may be at their caps
     needs_filling: bool
+    emptied: int = 0  # accounts that have no run left in the queue
 
 
 def push(accounts: Iterable[Queued]) -> None:
@@ -50,10 +51,9 @@ def claim(
 ) -> ClaimedRuns:
     """Take up to `count` ids. `running` has this worker's runs per account, where changed."""
     counts = [part for pair in running.items() for part in pair]
-    filled, more, ids, accounts = _claim(worker, _WORKER_SECONDS, count, most_per_account, *counts)
-    return ClaimedRuns(
-        [id_.decode() for id_ in ids], accounts, more=bool(more), needs_filling=not filled
-    )
+    reply = _claim(worker, _WORKER_SECONDS, count, most_per_account, *counts)
+    filled, more, ids, accounts, emptied = reply
+    return ClaimedRuns([id_.decode() for id_ in ids], accounts, bool(more), not filled, emptied)
 
 
 def wait_for_push(seconds: float) -> None:

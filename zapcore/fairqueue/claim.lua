@@ -1,6 +1,7 @@
 -- ARGV: worker, seconds that it counts as alive, ids wanted, most runs of one account on it, then
 -- pairs of an account and the runs that the worker has of it.
--- Returns: whether the queues are filled, whether runs are left in them, the ids, their accounts.
+-- Returns: whether the queues are filled, whether runs are left in them, the ids, their accounts,
+-- and how many of those have no run left.
 --
 -- An account's place in the round moves on by 1 / weight for each run, and the lowest goes next.
 -- Workers report totals, not changes, so neither a crash nor a flush can leak a slot.
@@ -41,7 +42,7 @@ for i = 5, #ARGV, 2 do
   set_running(ARGV[i], tonumber(ARGV[i + 1]))
 end
 if redis.call("EXISTS", "queue:filled") == 0 then
-  return { 0, 1, {}, {} }
+  return { 0, 1, {}, {}, 0 }
 end
 
 local clock = tonumber(redis.call("GET", "queue:clock") or 0)
@@ -76,7 +77,7 @@ for _ = 1, wanted do
   first.taken = first.taken + 1
 end
 
-local ids, accounts = {}, {}
+local ids, accounts, emptied = {}, {}, 0
 for _, each in ipairs(candidates) do
   if each.taken > 0 then
     local popped = redis.call("ZPOPMIN", "queue:account." .. each.account, each.taken)
@@ -85,6 +86,7 @@ for _, each in ipairs(candidates) do
     set_running(each.account, each.here + each.taken)
     local place = string.format("%.17g", each.place)
     if each.taken == each.queued then
+      emptied = emptied + 1
       redis.call("ZADD", "queue:emptied", place, each.account)
       redis.call("ZREM", "queue:round", each.account)
       redis.call("HDEL", "queue:shares", each.account)
@@ -103,4 +105,4 @@ else
   -- A push wakes one worker, which may not have had room for it all.
   if redis.call("LLEN", "queue:bell") == 0 then redis.call("LPUSH", "queue:bell", 1) end
 end
-return { 1, more, ids, accounts }
+return { 1, more, ids, accounts, emptied }

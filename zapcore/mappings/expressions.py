@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from zapcore.errors import Refusal
@@ -23,6 +24,7 @@ READERS = ("time", "table")
 
 _MOST_TERMS = 100
 _ANY_CASE_MARK = re.compile(re.escape(MARK), re.IGNORECASE)
+_PLAIN = re.compile(r"\{\{[\w .|-]{1,100}\}\}")
 _SPACE = re.compile(r"\s+")
 _WORD = re.compile(r"[A-Za-z_]\w*+")
 _CALL = re.compile(r"[A-Za-z_]\w*+(?=\s*\()|now(?=\s*[|,)}])")
@@ -57,9 +59,18 @@ def split_text(text: str, reader: str | None = None) -> tuple[list[str], list[Ma
         while text.startswith("{", start + 2):  # JSON text can open an object just before
             start += 1
         literals.append(text[position:start])
-        mappings.append(_Parser(text, start).read_mapping(reader))
+        if plain := _PLAIN.match(text, start):
+            mappings.append(_plain_mapping(plain[0], reader))
+        else:
+            mappings.append(_Parser(text, start).read_mapping(reader))
         position = start + len(mappings[-1].source)
     return [*literals, text[position:]], mappings
+
+
+@lru_cache(maxsize=20_000)
+def _plain_mapping(source: str, reader: str | None) -> Mapping:
+    """Many Zaps have the same ones, and most runs must first compile their Zap."""
+    return _Parser(source, 0).read_mapping(reader)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,6 +1,6 @@
 """Each account's keys: made on first use, stored wrapped, and kept unwrapped only in memory."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from uuid import UUID
 
@@ -14,6 +14,7 @@ from apps.connections.vault.master_keys import MasterKey, VaultError
 from zapcore.runtime.db import Row, Statements, borrowed_connection, uuid_array
 
 _SQL = Statements(Path(__file__).with_suffix(".sql"))
+_NOT_ITS_KEY = "A stored secret names a key that this account does not have."
 
 
 def current_key_id(account_id: int) -> UUID:
@@ -59,13 +60,20 @@ def unwrap(key: AccountKey) -> bytes:
 
 @lru_cache(maxsize=20_000)
 def cipher(account_id: int, key_id: UUID) -> AESGCM:
-    owner, wrapped, wrapped_by = _read_key(key_id)
+    owner, wrapped, master = _read_key(key_id)
     if owner != account_id:
-        raise VaultError("A stored secret names a key that this account does not have.")
-    return AESGCM(master_keys.find_key(wrapped_by).unwrap(wrapped))
+        raise VaultError(_NOT_ITS_KEY)
+    return AESGCM(master.unwrap(wrapped))
 
 
 @read_together
-def _read_key(key_ids: set[UUID]) -> dict[UUID, Row]:
-    rows = _SQL["read"].run(ids=uuid_array(key_ids))
-    return dict.fromkeys(key_ids, (None, b"", "")) | {row[0]: row[1:] for row in rows}
+def _read_key(key_ids: set[UUID]) -> dict[UUID, Row | VaultError]:
+    """Its account, its wrapped bytes and their master key, which is looked for once for all."""
+    find_master = cache(master_keys.find_key)
+    found: dict[UUID, Row | VaultError] = {id_: VaultError(_NOT_ITS_KEY) for id_ in key_ids}
+    for id_, owner, wrapped, wrapped_by in _SQL["read"].run(ids=uuid_array(key_ids)):
+        try:
+            found[id_] = owner, wrapped, find_master(wrapped_by)
+        except VaultError as error:
+            found[id_] = error
+    return found

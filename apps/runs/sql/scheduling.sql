@@ -84,10 +84,12 @@ WITH RECURSIVE account (id) AS (
 SELECT id FROM account WHERE id > 0;
 
 -- name: queued_runs
-SELECT account_id, arrival, id, zap_id, slot FROM runs_run
-WHERE status = 'queued' AND (slot IS NULL OR slot = 'taken')
-    AND account_id = %(account_id)s AND arrival > %(after)s
-ORDER BY account_id, arrival LIMIT %(limit)s;
+SELECT run.* FROM unnest(%(account_ids)s::bigint[]) AS account (id), LATERAL (
+    SELECT account_id, arrival, id, zap_id, slot FROM runs_run
+    WHERE status = 'queued' AND (slot IS NULL OR slot = 'taken')
+        AND account_id = account.id AND arrival > %(after)s
+    ORDER BY account_id, arrival LIMIT %(limit)s
+) run;
 
 -- name: find_overlooked
 SELECT 1 FROM runs_run

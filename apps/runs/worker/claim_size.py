@@ -11,6 +11,8 @@ ROUND_SECONDS = 0.02
 CROWD = 500
 # Long rounds share more round trips. One account's backlog must not gain that at others' cost.
 SHARED_ROUND_SECONDS = 0.006
+# When a line of accounts waits with a run each, a newcomer joins its end, so only speed helps it.
+BACKLOG_ROUND_SECONDS = 0.1
 _OTHERS_REMEMBERED_SECONDS = 2
 SMALLEST, FIRST, LARGEST = 2, 8, 128
 
@@ -28,6 +30,8 @@ class ClaimSize:
         self._last_accounts = accounts
         if now < self._shared_until and len(accounts) <= 2:
             allowed = SHARED_ROUND_SECONDS
+        elif claim.more and claim.emptied > max(2, claimed * 3 / 4) and in_flight <= CROWD:
+            allowed = BACKLOG_ROUND_SECONDS
         else:
             allowed = ROUND_SECONDS / (2 if in_flight > CROWD else 1)
         if cpu > allowed:

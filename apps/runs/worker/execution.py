@@ -100,7 +100,7 @@ def execute(lease: Lease, should_stop: Callable[[], bool]) -> None:
         logger.warning("The run is left to be rescued: %r", error)
     finally:
         holding.release()
-        journal.allowance.keep_only(0)
+        journal.allowance.release()
     return None
 
 

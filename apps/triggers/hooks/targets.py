@@ -6,16 +6,15 @@ answer that rests on a copy is given only after `confirm`.
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hmac import compare_digest
 from math import inf
+from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
 
 from cachetools import LRUCache, TTLCache
-from django.db.models import BinaryField
-from django.db.models.functions import Substr
+from django.db import DEFAULT_DB_ALIAS
 from gevent.lock import Semaphore
 
 from apps.integrations.library import app_keys
@@ -25,20 +24,26 @@ from apps.runs.admission import StaleZap
 from apps.triggers.hooks.addresses import has_own_url
 from apps.triggers.hooks.instant import Listener
 from apps.triggers.kinds import HookReceiver, trigger_kind
-from apps.triggers.models import HookAddress, Subscription
-from apps.zaps.models import Status, Zap
-from apps.zaps.plans import OutdatedVersion, plan_of
+from apps.triggers.models import Subscription
+from apps.zaps.models import Zap, ZapVersion
+from apps.zaps.plans import VERSION_COLUMNS, OutdatedVersion, plan_of
 from apps.zaps.trigger_secrets import stored_secrets
 from zapcore.errors import NotFound, Unavailable
 from zapcore.lanes import require_heavy_lane
 from zapcore.runtime.batching import Batcher
-from zapcore.runtime.db import borrowed_connection
+from zapcore.runtime.db import Row, Statements, borrowed_connection
 from zapcore.runtime.limits import Limit
 
 CACHED_HOOKS = Limit("ZAPCORE_CACHED_HOOKS", 10_000)
 # A Zap within these is compiled in a few milliseconds.
 _LIGHT_DEFINITION_BYTES = 32 * 1024
 _LIGHT_MAPPINGS = 200
+
+_SQL = Statements(Path(__file__).with_suffix(".sql"))
+_ZAP_COLUMNS = (
+    *("id", "account_id", "status", "version_id", "revision", "secret_fields", "concurrency_key"),
+    *("trigger_app", "trigger_event"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +125,7 @@ class _Rows:
     """The first of their requests builds the target, since a batch must not wait for that."""
 
     zap: Zap
+    version: ZapVersion
     addresses: dict[str, float]
     subscriptions: list[Subscription]
     outline: _Outline
@@ -131,46 +137,39 @@ class _Rows:
             require_heavy_lane()
         with self._building, borrowed_connection():
             if self._built is None:
-                self._built = _target_of(self.zap, self.addresses, self.subscriptions)
+                self._built = _target_of(self)
                 _targets[str(self.zap.pk)] = self._built
         return self._built
 
 
 def _read_rows(zap_ids: list[str]) -> list[_Rows | NotFound]:
-    """Three queries for all the requests that find the cache cold at once."""
-    with borrowed_connection():
-        # The rows are read first, so whatever changes after them also outdates their revisions.
-        live = Zap.objects.filter(pk__in=set(zap_ids)).exclude(status=Status.DELETED)
-        live = live.select_related("version").defer("version__source", "version__definition")
-        start = Substr(
-            "version__definition", 1, _LIGHT_DEFINITION_BYTES + 1, output_field=BinaryField()
-        )
-        zaps = list(live.annotate(start=start))
-        addresses, subscriptions = _addresses_of(zaps), _subscriptions_of(zaps)
-    found = {
-        str(zap.pk): _rows_of(zap, bytes(zap.start), addresses[zap.pk], subscriptions[zap.pk])
-        for zap in zaps
-    }
+    """For all the requests that find the cache cold at once."""
+    # The rows are read first, so whatever changes after them also outdates their revisions.
+    rows = _SQL["read"].run(ids="{" + ",".join(zap_ids) + "}", longest=_LIGHT_DEFINITION_BYTES + 1)
+    subscriptions = _subscriptions_of([row[0] for row in rows if row[-1]])
+    found = {str(row[0]): _rows_of(row, subscriptions[row[0]]) for row in rows}
     return [found.get(zap_id) or no_such_hook() for zap_id in zap_ids]
 
 
-def _rows_of(
-    zap: Zap, start: bytes, addresses: dict[str, float], subscriptions: list[Subscription]
-) -> _Rows:
-    """The rest of a long definition is read when it is compiled."""
-    if is_whole := len(start) <= _LIGHT_DEFINITION_BYTES:
-        zap.version.definition = start
+def _rows_of(row: Row, subscriptions: list[Subscription]) -> _Rows:
+    zap = Zap.from_db(DEFAULT_DB_ALIAS, _ZAP_COLUMNS, row[: len(_ZAP_COLUMNS)])
+    version = ZapVersion.from_db(DEFAULT_DB_ALIAS, VERSION_COLUMNS, row[len(_ZAP_COLUMNS) : -2])
+    addresses = {token: ends_at or inf for token, ends_at in (row[-2] or {}).items()}
+    start = bytes(version.definition)
+    if not (is_whole := len(start) <= _LIGHT_DEFINITION_BYTES):
+        del version.definition  # so Django reads all of it when it is asked for
     # What a partner's manifest does with a delivery can cost anything.
     is_light = is_whole and start.count(b"{{") <= _LIGHT_MAPPINGS and zap.trigger_app in app_keys()
     tokens = [token for token, ends_at in (addresses or {"": inf}).items() if time.time() < ends_at]
     tokens += [each.id.hex for each in subscriptions]
     outline = _outlines[str(zap.pk)] = _Outline(zap.account_id, tokens, is_light)
-    return _Rows(zap, addresses, subscriptions, outline)
+    return _Rows(zap, version, addresses, subscriptions, outline)
 
 
-def _target_of(zap: Zap, addresses: dict[str, float], subscriptions: list[Subscription]) -> Target:
+def _target_of(rows: _Rows) -> Target:
+    zap, addresses = rows.zap, rows.addresses
     try:
-        plan = plan_of(zap.version)
+        plan = plan_of(rows.version)
     except OutdatedVersion:
         raise Unavailable("The Zap's owner has to mend it. Send the event again later.") from None
     app = get_app(zap.trigger_app)
@@ -184,24 +183,18 @@ def _target_of(zap: Zap, addresses: dict[str, float], subscriptions: list[Subscr
         zap.concurrency_key,
         (addresses or {"": inf}) if has_own_url(zap.trigger_app, zap.trigger_event) else {},
         receiver(plan, stored_secrets(zap), zap) if receiver else None,
-        tuple(Listener(subscription, zap, plan) for subscription in subscriptions),
+        tuple(Listener(subscription, zap, plan) for subscription in rows.subscriptions),
         app if app.version else None,
     )
 
 
-def _addresses_of(zaps: Sequence[Zap]) -> defaultdict[UUID, dict[str, float]]:
-    found: defaultdict[UUID, dict[str, float]] = defaultdict(dict)
-    for each in HookAddress.objects.filter(zap__in=zaps):
-        found[each.zap_id][each.token] = each.ends_at.timestamp() if each.ends_at else inf
-    return found
-
-
-def _subscriptions_of(zaps: Sequence[Zap]) -> defaultdict[UUID, list[Subscription]]:
-    found = defaultdict(list)
-    live = Subscription.objects.filter(zap__in=zaps, for_buttons=False)
-    live = live.exclude(state=Subscription.State.ENDING)
-    for each in live.select_related("connection"):
-        found[each.zap_id].append(each)
+def _subscriptions_of(zap_ids: list[UUID]) -> defaultdict[UUID, list[Subscription]]:
+    found: defaultdict[UUID, list[Subscription]] = defaultdict(list)
+    if zap_ids:
+        live = Subscription.objects.filter(zap__in=zap_ids, for_buttons=False)
+        with borrowed_connection():
+            for each in live.exclude(state=Subscription.State.ENDING).select_related("connection"):
+                found[each.zap_id].append(each)
     return found
 
 

@@ -6,7 +6,7 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 
 from apps.accounts.actors import Actor
-from apps.runs import admission
+from apps.runs import admission, dispatch
 from apps.runs.admission import Arrival, Event, StaleZap, admit, dropped_duplicates
 from apps.runs.dispatch import refill_queues, wait_for_dispatch
 from apps.runs.files import RunFiles
@@ -84,6 +84,18 @@ def test_a_flushed_queue_is_rebuilt_in_order(engine, redis):
     redis.flushall()
     fairqueue.fill(lambda: refill_queues(whole=True))
     assert fairqueue.claim("w", 5000, {}, 5000).run_ids == [id_.hex for id_ in ids]
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_the_queues_of_many_accounts_are_rebuilt_in_pages(engine, redis, monkeypatch, whole):
+    monkeypatch.setattr(dispatch, "_PAGE", 6)
+    monkeypatch.setattr(dispatch, "_FEW", 2)
+    queued = [engine.fire(ZapFactory(), *range(count)) for count in (1, 2, 3, 8, 15)]
+    wait_for_dispatch()
+    redis.flushall()
+    fairqueue.fill(lambda: refill_queues(whole=whole))
+    expected = [id_.hex for ids in queued for id_ in (ids if whole else ids[:8])]
+    assert sorted(fairqueue.claim("w", 100, {}, 100).run_ids) == sorted(expected)
 
 
 @pytest.mark.parametrize(("verb", "finished"), [(release_flood, 5), (cancel_runs_of, 3)])

@@ -40,12 +40,14 @@ def test_accounts_with_slow_calls_leave_slots_for_a_newcomer(monkeypatch):
     assert started == {1: 80, 2: 10, 3: 5, 4: 1}
 
 
-def settled_size(accounts_in):
+def settled_size(accounts_in, emptied=False):
     """The claim's size after many rounds of a backlog whose runs take 1 ms each."""
     size = ClaimSize()
     for round_ in range(200):
         accounts = accounts_in(round_)[: size.runs]
-        claim = fairqueue.ClaimedRuns(["id"] * size.runs, accounts, more=True, needs_filling=False)
+        claim = fairqueue.ClaimedRuns(
+            ["id"] * size.runs, accounts, True, False, emptied * size.runs
+        )
         size.adjust(claim, cpu=size.runs / 1000, in_flight=0, now=round_ / 100)
     return size.runs
 
@@ -54,3 +56,10 @@ def test_a_backlog_gets_short_rounds_only_beside_a_quiet_account():
     assert settled_size(lambda round_: [1] if round_ % 50 else [1, 2]) <= 7
     assert settled_size(lambda _: [1]) >= 15
     assert settled_size(lambda _: list(range(100))) >= 15
+
+
+def test_rounds_are_long_only_for_a_line_of_accounts_with_a_run_each():
+    def accounts(_):
+        return list(range(200))
+
+    assert settled_size(accounts) < 30 < 70 < settled_size(accounts, emptied=True)

@@ -26,6 +26,21 @@ def test_workers_count_each_others_calls_in_flight(transactional_db, redis):
     eventually(lambda: not redis.keys())
 
 
+def test_far_from_its_quota_a_run_asks_once_and_others_still_count_its_tasks(
+    transactional_db, redis, monkeypatch
+):
+    account = AccountFactory(plan__monthly_tasks=40, plan__concurrency=2).pk
+    reads, ask = [], usage._shared_reads.submit
+    monkeypatch.setattr(usage._shared_reads, "submit", lambda id_: reads.append(id_) or ask(id_))
+    here, there = usage.Allowance(account), another_worker().Allowance(account)
+    assert (all(here.reserve() for _ in range(9)), len(reads)) == (True, 1)
+    usage._claims.submit(account)  # which follows the claim that was only posted
+    assert sum(there.reserve() for _ in range(40)) == 31
+    here.release()
+    there.release()
+    eventually(lambda: not redis.keys())
+
+
 def test_the_claims_of_a_dead_worker_lapse(transactional_db, redis):
     account, dead = AccountFactory(plan__monthly_tasks=1).pk, another_worker()
     assert dead.Allowance(account).reserve()
