@@ -22,6 +22,7 @@ from apps.integrations.partners.published import VERSION_FIELD
 from apps.integrations.pieces.placeholders import (
     PLACE,
     Misplaced,
+    Use,
     placeholder_for,
     uses_in,
     with_secrets,
@@ -188,9 +189,11 @@ class _PieceAccess(Access):
         piece = self.app.piece
         assert piece
         refuse_partial_echoes(request.headers, "A piece")
-        secrets = self.by_placeholder | opened(uses_in(request), self.public)
+        tokens = opened(uses_in(request), self.public)
+        secrets = self.by_placeholder | {held: token.text for held, token in tokens.items()}
+        granted = [Use(held, token.place) for held, token in tokens.items() if token.place]
         try:
-            signed = with_secrets(request, secrets, piece.places, piece.allowed)
+            signed = with_secrets(request, secrets, piece.places, piece.allowed, granted)
         except Misplaced as misplaced:
             place = str(misplaced)
             message = (

@@ -11,16 +11,17 @@ import msgspec
 from cachetools import LRUCache
 
 from apps.integrations.access import auth_of
-from apps.integrations.calls import AppCaller, Call, Rejection
+from apps.integrations.calls import SAFE_METHODS, AppCaller, Call, Rejection
 from apps.integrations.confined import noting
 from apps.integrations.inputs import check_inputs
 from apps.integrations.manifest import App, Field
 from apps.integrations.partners.listings import statements
 from apps.integrations.partners.published import Published
+from apps.integrations.pieces.exposure import Exposed, GuardedStore
 from apps.integrations.pieces.manifest import fields_of, kept_name, sign_ins_of
 from apps.integrations.pieces.package import CODE_BYTES, Property
 from apps.integrations.pieces.placeholders import PLACEHOLDER, uses_in
-from apps.integrations.pieces.tokens import SEALED, hidden, opened, tokens_in, tokens_sent
+from apps.integrations.pieces.tokens import SEALED, hidden, opened, tokens_in
 from apps.integrations.runtime.repeats import repeatable_for
 from apps.integrations.runtime.replies import Reader
 from apps.integrations.runtime.scripts import (
@@ -42,7 +43,7 @@ from zapcore.formats.origins import origin_of
 from zapcore.lanes import require_lane_for
 from zapcore.net.http import Reply, Request
 from zapcore.net.http.redirects import STATUSES as REDIRECTS
-from zapcore.net.redaction import Redactor, save_unless_marked
+from zapcore.net.redaction import save_unless_marked
 from zapcore.net.redaction_mark import MARK
 from zapcore.outcomes import Fail, Interrupted
 from zapcore.problems import problems_under
@@ -110,8 +111,7 @@ class PieceCall:
         self._zap_id, self._idempotent = zap_id, idempotent
         self._saved: dict[str, Any] = {}  # files, by the text that the piece has for each
         self._tokens: set[str] = set()  # those that it signed in for
-        self._exposed: set[str] = set()  # and those that it was seen to have in the clear
-        self._given: Any = None  # the input and the connection, as the user has them
+        self._written: list[SaveFileService] = []  # files that are still to be saved
 
     def run(self, do: str, **order: Any) -> Report:
         """Raises Interrupted unless the piece returned."""
@@ -134,27 +134,36 @@ class PieceCall:
         connection = self._connection(caller.connection) if caller.connection else None
         order |= {"do": do, "connection": connection, "projectId": str(caller.account_id)}
         order["hasStorage"] = self._use_store is not None
-        self._given, earlier_notes = [order.get("input"), connection], len(caller.notes)
-        order["input"] = replace_files(order.get("input", {}), self._inline)
         services = Services(self._serve, (self.piece.digest, self.authority(connection)))
+        given, earlier_notes = [order.get("input"), connection], len(caller.notes)
+        process = caller.account_id, services.authority
+        exposed = self._exposed = Exposed(process, caller.connection, given)
+        self._store = self._use_store and GuardedStore(self._use_store, exposed)
+        order["input"] = replace_files(order.get("input", {}), self._inline)
         try:
-            told = run_piece(
-                order, account_id=caller.account_id, notes=caller.notes, services=services
-            )
-            report = msgspec.convert(told, Report)
-        except CodeFailed as failure:
-            message = Redactor(self._exposed).message(str(failure))
+            try:
+                told = run_piece(
+                    order, account_id=caller.account_id, notes=caller.notes, services=services
+                )
+            finally:
+                exposed.catch_up()
+                if redactor := exposed.redactor:
+                    notes = caller.notes[earlier_notes:]
+                    caller.notes[earlier_notes:] = map(redactor.message, notes)
+        except Interrupted as failure:
+            self._save_held()
+            if not isinstance(failure, CodeFailed):
+                raise
+            message = redactor.message(str(failure)) if redactor else str(failure)
             cleaned = CodeFailed(message, failure.cause, failure.file, failure.line)
             raise self.stop or cleaned from None
+        self._save_held()
+        try:
+            report = msgspec.convert(told, Report)
         except msgspec.ValidationError as error:
             raise CodeFailed(f"{self.app.name}'s answer is not valid: {error}.", "json") from None
-        finally:
-            if self._exposed:
-                notes = caller.notes[earlier_notes:]
-                caller.notes[earlier_notes:] = map(Redactor(self._exposed).message, notes)
-        if self._exposed:
-            redactor = Redactor(self._exposed)
-            report.value = redactor.value(report.value)
+        if redactor:
+            report.value, report.store = redactor.value(report.value), exposed.sealed(report.store)
             report.error = report.error and redactor.message(report.error)
         return report
 
@@ -220,21 +229,41 @@ class PieceCall:
             self.stop = stop
         return {"error": "zapcore has stopped this call."}
 
+    def _save_held(self) -> None:
+        """As late as can be, since by then the piece has shown which values are tokens."""
+        try:
+            if self._store:
+                self._store.save()
+            self._save_files()
+        except Unavailable:
+            raise
+        except Refusal as error:
+            self.stop = self.stop or Interrupted(Fail(str(error)))
+
+    def _save_files(self) -> None:
+        written, self._written = self._written, []
+        for each in written:
+            name, content = each.name, each.content
+            if redactor := self._exposed.redactor:
+                name, content = redactor.message(name), redactor.file(content)
+            kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+            file = save_unless_marked(self.files, name, kind, content)
+            self._saved[f"zapcore-file:{len(self._saved)}"] = file
+
     def _do(self, service: _Asked) -> Any:
         match service:
             case HttpService():
                 return reply_for_code(self.request(service), with_cookies=False)
             case _CodeService():
                 return self.code()
-            case SaveFileService(name, content):
-                kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
-                clean = Redactor(self._exposed).file(content) if self._exposed else content
-                file = save_unless_marked(self.files, name, kind, clean)
-                self._saved[reference := f"zapcore-file:{len(self._saved)}"] = file
-                return reference
-            case StoreService(scope, action, values) if self._use_store:
+            case SaveFileService():
+                if sum(len(each.content) for each in self._written) > limits.OUTPUT_BYTES:
+                    self._save_files()
+                self._written.append(service)
+                return f"zapcore-file:{len(self._saved) + len(self._written) - 1}"
+            case StoreService(scope, action, values) if self._store:
                 zap = self._zap_id if scope == "FLOW" else ""
-                return self._use_store(f"piece {self.app.key} {zap}", action, values)
+                return self._store.use(f"piece {self.app.key} {zap}", action, values)
             case _HmacService(algorithm, content) if self._signing_secret:
                 return hmac.digest(self._signing_secret.encode(), content, algorithm)
         raise Refusal(f"{self.app.name} asked for what is not offered at this point.")
@@ -246,18 +275,22 @@ class PieceCall:
         request = Request(asked.method.upper(), asked.url, asked.headers, asked.body or None)
         reader, replies = Reader(self.app, accept=(*REDIRECTS, 304)), []
         uses, connection = uses_in(request), self._caller.connection
-        self._tokens.update(opened(uses, connection).values())
-        if sent := tokens_sent(request, self.piece.places) - self._exposed:
-            given = jsonio.dumps(self._given).decode()
-            self._exposed.update(token for token in sent if token not in given)
+        self._tokens.update(token.text for token in opened(uses, connection).values())
+        if connection and not self._exposed.note(request, self.piece.places):
+            raise Refusal(f"{self.app.name} put a token in what it sends to another host.")
+        if self._store:
+            self._store.holds_back |= bool(uses)
+            if request.method not in SAFE_METHODS:  # it may have noted that it is about to write
+                self._store.save()
 
         def judge(reply: Reply) -> Rejection | None:
-            issued = tokens_in(reply, request, uses)
-            self._tokens |= issued
+            issued = tokens_in(reply, request, uses, self.piece)
+            self._tokens.update(issued)
             if self._tokens:
                 reply = hidden(reply, issued, self._tokens, connection)
             replies.append(reply)  # the piece may need what it has in the clear again
-            return reader.judge(Redactor(self._exposed).reply(reply) if self._exposed else reply)
+            redactor = self._exposed.redactor
+            return reader.judge(redactor.reply(reply) if redactor else reply)
 
         call = Call(
             request,

@@ -15,6 +15,7 @@ from apps.integrations.pieces.package import Metadata, Piece
 from apps.integrations.pieces.placeholders import ELSEWHERE, PLACE, logins_in, misplaced, uses_in
 from apps.integrations.pieces.rehearsal import FIELD_HOST, SETTING_UP, Rehearsal, Trial
 from apps.integrations.pieces.tokens import is_login
+from apps.integrations.pieces.tracing import Tracing
 from zapcore.errors import Invalid, Problem
 from zapcore.formats.credentials import names_credential
 
@@ -62,12 +63,18 @@ def examine(key: str, fetched: Piece, code: bytes, *, account_id: int) -> Piece:
             places.add("header authorization")
     if "query access_token" in places:  # and a token from a dropdown, as RFC 6750 has it
         places.add("body access_token")
+    tracing = Tracing(app, code, account_id, places)
+    for kind in filter(None, kinds):
+        if f"auth.{kind}" not in left_out:
+            tracing.trace(kind)
+    places = tracing.places
     origins = set().union(*(trial.origins for trial in kept))
     hosts = hosts_of(origins, rehearsal.field_names, metadata, source)
     return replace(
         piece,
         hosts=[*hosts, *sorted(set(piece.allowed) - places - set(hosts))],
         places=sorted(places),
+        tokens={exchange: sorted(names) for exchange, names in sorted(tracing.tokens.items())},
         left_out=dict(sorted(left_out.items())),
         set_up_by_hand=[
             name

@@ -69,6 +69,7 @@ class Piece(Struct, frozen=True, kw_only=True, omit_defaults=True):
     hosts: list[str] = []  # as in a manifest, or an origin
     places: list[str] = []  # where in a request a secret may go
     allowed: list[str] = []  # those of both that a person added
+    tokens: dict[str, list[str]] = {}  # the names of those it signs in for, by `exchange_of`
     token_values: list[str] = []  # paths in a token reply, which the piece reads
     set_up_by_hand: list[str] = []  # webhook triggers that subscribe to nothing
     # Why, by a name such as `actions.send`, `triggers.new_row` or `auth.oauth2`.

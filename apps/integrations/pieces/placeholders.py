@@ -29,7 +29,8 @@ ELSEWHERE = "content"  # a place that cannot be approved
 # No app stores these, and some want a key in two of them.
 _LOGINS = ("header authorization", "header apikey", "header api-key", "header x-api-key")
 _LOGIN_MEMBER = re.compile(r"(access|api|auth|oauth|private).?token|api.?key", re.I)
-_SESSION_HEADER = re.compile(r"(session|auth|authentication)$", re.I)
+_SESSION_HEADER = re.compile(r"(session(.?key)?|auth|authentication|\bsid|\bticket)$", re.I)
+_SESSION_MEMBER = re.compile(r"session.?(id|key|token)?|_?sid|auth|token|ticket|jwt", re.I)
 _IN_BYTES = re.compile(PLACEHOLDER.pattern.encode())
 _URL = re.compile(
     r"(?P<origin>[^/]*//[^/?#]*|)(?P<path>[^?#]*)\??(?P<query>[^#]*)(?P<fragment>.*)", re.S
@@ -99,26 +100,38 @@ def _sure_logins(request: Request, places: Collection[str]) -> Iterator[str]:
     for name, text in request.headers.items():
         if names_credential(name, in_transit=False) or f"header {name.lower()}" in places:
             yield text if PLACEHOLDER.search(text) else _decoded(text) or text
-    yield from _logins_in_members(request, places)
+    yield from (text for _, text in _logins_in_members(request, places))
 
 
-def plain_logins(request: Request, places: Collection[str]) -> Iterator[str]:
-    """What it signs in with other than placeholders, both as sent and decoded."""
-    texts = [*_logins_in_members(request, places)]
+def plain_logins(request: Request, places: Collection[str]) -> Iterator[tuple[str, str]]:
+    """What it signs in with other than placeholders, both as sent and decoded, after its place."""
+    found = [*_logins_in_members(request, places, is_bare=not uses_in(request))]
     for name, text in request.headers.items():
-        if signs_in(name) or _SESSION_HEADER.search(name) or f"header {name.lower()}" in places:
+        place = f"header {name.lower()}"
+        if signs_in(name) or _SESSION_HEADER.search(name) or place in places:
             user, _, password = (login := _decoded(text)).partition(":")
             if not PLACEHOLDER.search(login):
-                texts += [text, password or user]
-    return (text for text in texts if not PLACEHOLDER.search(text))
+                found += [(place, text), (place, password or user)]
+    return ((place, text) for place, text in found if not PLACEHOLDER.search(text))
 
 
-def _logins_in_members(request: Request, places: Collection[str]) -> Iterator[str]:
-    members: list[tuple[str, object]] = [*parse_qsl(request.url.partition("?")[2])]
-    yield from (str(value) for name, value in members if f"query {name}" in places)
+def _logins_in_members(
+    request: Request, places: Collection[str], *, is_bare: bool = False
+) -> Iterator[tuple[str, str]]:
+    """`is_bare`: it has no secret, so a member such as `sid` must be how it signs in."""
+    members: dict[str, Iterable[tuple[str, object]]] = {
+        "query": parse_qsl(request.url.partition("?")[2])
+    }
     if isinstance(request.body, bytes):
-        members += _members(_kind_of(request), request.body.decode(errors="replace"))
-    yield from (str(value or "") for name, value in members if _LOGIN_MEMBER.fullmatch(name))
+        members["body"] = _members(_kind_of(request), request.body.decode(errors="replace"))
+    for part, each in members.items():
+        for name, value in each:
+            if (
+                _LOGIN_MEMBER.fullmatch(name)
+                or (part == "query" and f"query {name}" in places)
+                or (is_bare and isinstance(value, str) and _SESSION_MEMBER.fullmatch(name))
+            ):
+                yield f"{part} {name}", str(value or "")
 
 
 def with_secrets(
@@ -126,12 +139,17 @@ def with_secrets(
     secrets: Mapping[str, str],
     places: Collection[str],
     allowed: Collection[str] = (),
+    granted: Collection[Use] = (),
 ) -> Request:
-    """`secrets` are by placeholder. Raises Misplaced. With none to swap, it is the same request."""
+    """`secrets` are by placeholder. Raises Misplaced. With none to swap, it is the same request.
+
+    A use that is `granted` is of a token that has a place of its own.
+    """
     if not (uses := uses_in(request)):
         return request
     for use in misplaced(request, uses, places, allowed):
-        raise Misplaced(use.place)
+        if use not in granted:
+            raise Misplaced(use.place)
     if any(use.placeholder not in secrets for use in uses):
         raise Misplaced(ELSEWHERE)
 

@@ -6,8 +6,9 @@ call to the next, on any worker, and nothing has to be stored.
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from copy import replace
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import msgspec
@@ -16,7 +17,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from django.utils.crypto import salted_hmac
 
 from apps.integrations.partners.published import VERSION_FIELD
-from apps.integrations.pieces.placeholders import Use, plain_logins
+from apps.integrations.pieces.package import Piece
+from apps.integrations.pieces.placeholders import PLACEHOLDER, Use, plain_logins
 from zapcore.formats import jsonio
 from zapcore.formats.bodies import parse_reply
 from zapcore.formats.credentials import names_credential, signs_in
@@ -34,25 +36,68 @@ _OAUTH_TOKEN = re.compile(r"(access|refresh)(_t|T)oken")
 _BARE = ("", "id", "data", "result")  # how a reply that is nothing but a token may name it
 _IN_TEXT = re.compile(r"""(?<![\w-])([\w-]{1,60})["']?\s?[:=>]\s?["']?([^\s"'<&,;]+)""")
 _LABEL = re.compile(r"^[\w.-]+=(?=[^=])")  # as in a cookie
+_GRANT = re.compile(rb'(^|&)grant_type=|[{,]\s*"grant_type"\s*:')
+_PASSWORD = re.compile(r"(body|query) \w*(pass(word|wd)?|pwd|client_?secret|refresh_?token)", re.I)
+_COOKIE = re.compile(r'(?:^|, )([^\s=;,]+)="?([^\s";,]+)')
+_NO_SESSION = re.compile(r"[cx]srf|lang|locale|zone|^tz$", re.I)
+_WORD = re.compile(r"""[^\s"'<>&,;]{4,}""")
+_PLAIN = re.compile(r"://|@|^\d{4}-\d\d-\d\d|^[a-z_.-]+$")  # such as an address, a time or a scope
 _SHORTEST = 4
 
 
-def is_login(request: Request, uses: list[Use]) -> bool:
-    """A POST to `sessions` or `tokens` under a header's key makes one of the app's own records."""
-    path = request.url.partition("?")[0]
-    return bool(uses and _LOGIN_PATH.search(path.removesuffix("s") if _in_body(uses) else path))
+class Token(NamedTuple):
+    text: str
+    place: str  # where it may go besides the piece's places, if anywhere
 
 
-def tokens_in(reply: Reply, request: Request, uses: list[Use]) -> set[str]:
+def is_login(request: Request, uses: list[Use], places: Collection[str] = ()) -> bool:
+    """By its path, by OAuth's `grant_type`, or by a password where the piece has a header to use.
+
+    A POST to `sessions` or `tokens` under a header's key makes one of the app's own records.
+    """
+    if not uses:
+        return False
+    path, _, query = request.url.partition("?")
+    body = request.body if isinstance(request.body, bytes) else b""
+    return bool(
+        _LOGIN_PATH.search(path.removesuffix("s") if _in_body(uses) else path)
+        or _GRANT.search(query.encode(errors="replace"))
+        or (b"grant_type" in body and _GRANT.search(body))
+        or (
+            all(_PASSWORD.fullmatch(use.place) for use in uses)
+            and any(place.startswith("header") for place in places)
+        )
+    )
+
+
+def exchange_of(request: Request, uses: list[Use]) -> str:
+    """Such as `POST /hello body password`. The rest of a path may differ for each connection."""
+    end = PLACEHOLDER.sub("*", request.url.partition("?")[0].rstrip("/").rpartition("/")[2])
+    return f"{request.method} /{end} {min(use.place for use in uses)}"
+
+
+def tokens_in(reply: Reply, request: Request, uses: list[Use], piece: Piece) -> dict[str, str]:
+    """Each with its `Token.place`. A cookie that a secret earns is taken for one."""
+    if not uses:
+        return {}
+    found = dict.fromkeys(_issued(reply, request, uses, piece), "")
+    for name, text in _COOKIE.findall(reply.headers.get("set-cookie", "")):
+        if is_strong(text) and not _NO_SESSION.search(name):
+            found[text] = "header cookie"
+    return {text: place for text, place in found.items() if MARK not in text}
+
+
+def _issued(reply: Reply, request: Request, uses: list[Use], piece: Piece) -> set[str]:
     """Some apps take their key in every body, so there a token must also look like one."""
-    at_login = is_login(request, uses)
-    if not (at_login or _in_body(uses) or (uses and _mentions_oauth_token(reply.body))):
+    at_login, traced = is_login(request, uses, piece.places), _traced_names(request, uses, piece)
+    if not (at_login or traced or _in_body(uses) or _mentions_oauth_token(reply.body)):
         return set()
     body = parse_reply(reply.body, reply.headers.get("content-type", "")).value
     members = [*_members(body, ""), *reply.headers.items()]
     if isinstance(body, str):
         members += [(name, unquote(text)) for name, text in _IN_TEXT.findall(body)]
-    is_sure = at_login and request.method != "GET"
+    members = [(name, text.strip()) for name, text in members if name != "set-cookie"]
+    is_sure = at_login and (request.method != "GET" or _has_password_in_query(uses))
 
     def names_token(name: str) -> bool:
         if at_login:
@@ -66,56 +111,84 @@ def tokens_in(reply: Reply, request: Request, uses: list[Use]) -> set[str]:
         for name, text in members
         if names_token(name) and (len(text) >= _SHORTEST if is_sure else is_strong(text))
     }
-    if is_sure and not found and reply.status < 300:
-        found = {
-            text.strip()
-            for name, text in members
-            if name in _BARE and len(text.split()) == 1 and is_strong(text)
-        }
-    return {text for text in found if MARK not in text}
+    if reply.status >= 400:
+        return found
+    found |= {text for name, text in members if name in traced and _WORD.fullmatch(text)}
+    if is_sure and not found:
+        likely = [(name, text) for name, text in members if _is_opaque(name, text)]
+        found = {text for name, text in likely if name in _BARE} or {text for _, text in likely}
+    return found
 
 
-def tokens_sent(request: Request, places: Collection[str]) -> set[str]:
-    """Those that a piece has in the clear, since nothing in their reply showed what they were."""
-    parts = (part for text in plain_logins(request, places) for part in re.split("[;,]", text))
-    words = (_LABEL.sub("", part.strip().rpartition(" ")[2]).strip('"') for part in parts)
-    return set(filter(is_strong, words))
+def _traced_names(request: Request, uses: list[Use], piece: Piece) -> list[str]:
+    if not piece.tokens:
+        return []
+    exchange = exchange_of(request, uses)
+    at_any_path = re.sub(r"/\S*", "/*", exchange, count=1)
+    return piece.tokens.get(exchange, []) + piece.tokens.get(at_any_path, [])
 
 
-def hidden(reply: Reply, issued: set[str], known: set[str], connection: Mapping[str, Any]) -> Reply:
+def _is_opaque(name: str, text: str) -> bool:
+    is_plain = name.startswith("content-") or _PLAIN.search(text)
+    return bool(_WORD.fullmatch(text)) and is_strong(text) and not is_plain
+
+
+def tokens_sent(request: Request, places: Collection[str]) -> dict[str, str]:
+    """Those that a piece has in the clear, each with its place."""
+    words = {
+        _LABEL.sub("", part.strip().rpartition(" ")[2]).strip('"'): place
+        for place, text in plain_logins(request, places)
+        for part in re.split("[;,]", text)
+    }
+    return {word: place for word, place in words.items() if is_strong(word)}
+
+
+def hidden(
+    reply: Reply, issued: Mapping[str, str], known: set[str], connection: Mapping[str, Any]
+) -> Reply:
     """Each token that is `issued` becomes its placeholder, and any other echo is redacted.
 
     Those that are `known` include them.
     """
     if issued:
-        body = parse_reply(reply.body, reply.headers.get("content-type", "")).value
-        sealed = {token: _seal(token, connection) for token in issued}
+        sealed = {token: seal(token, connection, place) for token, place in issued.items()}
         headers = {name: sealed.get(text, text) for name, text in reply.headers.items()}
-        content = reply.body
-        if isinstance(body, str):
-            content = re.sub(
-                rb"[^\s\"'<>&,;]+", lambda word: _sealed_word(word[0], sealed), content
+        if cookies := headers.get("set-cookie"):
+            headers["set-cookie"] = _COOKIE.sub(
+                lambda it: it[0].removesuffix(it[2]) + sealed.get(it[2], it[2]), cookies
             )
-        elif isinstance(body, dict | list):
-            content = jsonio.dumps(_swapped(body, sealed))
+        content = reply.body
+        # A body that only came with a cookie is left as it is, byte for byte.
+        if any(not place or token.encode() in content for token, place in issued.items()):
+            content = _sealed_body(reply, sealed)
         reply = replace(reply, headers=headers, body=content)
     tokens = {form for token in known for form in (token, token.rpartition(" ")[2])}
     return Redactor(tokens, [("Authorization", f"Bearer {it}") for it in tokens]).reply(reply)
 
 
-def opened(uses: Iterable[Use], connection: Mapping[str, Any]) -> dict[str, str]:
+def opened(uses: Iterable[Use], connection: Mapping[str, Any]) -> dict[str, Token]:
     """By placeholder. One that is another connection's is left out."""
     tokens = {}
     for match in filter(None, (SEALED.fullmatch(use.placeholder) for use in uses)):
-        try:
-            tokens[match[0]] = _cipher(connection).decrypt(bytes.fromhex(match[1]), None).decode()
-        except InvalidTag:
-            continue
+        with suppress(InvalidTag):
+            plain = _cipher(connection).decrypt(bytes.fromhex(match[1]), None).decode()
+            text, _, place = plain.rpartition("\n")
+            tokens[match[0]] = Token(text, place)
     return tokens
 
 
-def _seal(token: str, connection: Mapping[str, Any]) -> str:
-    return f"zcsecretx{_cipher(connection).encrypt(token.encode(errors='replace'), None).hex()}x"
+def seal(token: str, connection: Mapping[str, Any], place: str) -> str:
+    plain = f"{token}\n{' '.join(place.splitlines())}".encode(errors="replace")
+    return f"zcsecretx{_cipher(connection).encrypt(plain, None).hex()}x"
+
+
+def _sealed_body(reply: Reply, sealed: Mapping[str, str]) -> bytes:
+    body = parse_reply(reply.body, reply.headers.get("content-type", "")).value
+    if isinstance(body, str):
+        return re.sub(rb"[^\s\"'<>&,;]+", lambda word: _sealed_word(word[0], sealed), reply.body)
+    if isinstance(body, dict | list) and (swapped := _swapped(body, sealed)) != body:
+        return jsonio.dumps(swapped)
+    return reply.body
 
 
 def _cipher(connection: Mapping[str, Any]) -> AESSIV:
@@ -127,6 +200,10 @@ def _cipher(connection: Mapping[str, Any]) -> AESSIV:
 def _mentions_oauth_token(body: bytes) -> bool:
     """Quick, since it is asked of every reply."""
     return b"oken" in body and bool(_OAUTH_TOKEN.search(body.decode("latin-1")))
+
+
+def _has_password_in_query(uses: list[Use]) -> bool:
+    return any(use.place.startswith("query") and _PASSWORD.fullmatch(use.place) for use in uses)
 
 
 def _in_body(uses: list[Use]) -> bool:

@@ -11,7 +11,7 @@ const { begin, current, end, prepare } = require("./surroundings.js");
 const MESSAGE_CHARACTERS = 1000;
 const DENIED = ["EACCES", "EPERM", "ENOSYS"];
 
-let piece;
+let piece, isTraced;
 
 const operationOf = ({ kind, name }) => (kind === "action" ? piece.getAction(name) : piece.getTrigger(name));
 
@@ -71,7 +71,10 @@ const ORDERS = {
 };
 
 async function perform(order) {
-  if (!piece) piece = loadPiece(Buffer.from(ask("code"), "base64"));
+  if (order.isTraced) require("./tracing.js");
+  if (order.isTraced !== isTraced) piece = undefined; // which may remember a made-up token
+  isTraced = order.isTraced;
+  piece ??= loadPiece(Buffer.from(ask("code"), "base64"));
   return (ORDERS[order.do] ?? callOperation)(order);
 }
 
