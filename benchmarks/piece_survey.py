@@ -15,7 +15,7 @@ monkey.patch_all()
 import argparse
 import os
 import re
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -92,7 +92,7 @@ def main():
             rb"node_modules/@activepieces/(pieces-)?framework/", npm.source_of(code)
         )
         age = "Older, with dependencies" if has_framework else "Current bundles"
-        calling._codes[fetched.digest] = b64encode(code).decode()
+        calling._codes[fetched.digest] = code
         try:
             app = draft_of("surveyed", fetched, code, account_id=0)
         except Refusal as refusal:

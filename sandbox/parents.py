@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import gevent
-from gevent import subprocess
 
 from sandbox import limits
 from sandbox.bundles import Bundle
 from sandbox.channel import Channel, ProtocolError
 from sandbox.inside import frames
+from sandbox.spawning import Process, spawn
 from zapcore.outcomes import Fail, Retry
 from zapcore.runtime.limits import MB, TIMEOUT_SECONDS
 
@@ -47,7 +47,7 @@ class Parent:
     def __init__(self, bundle: Bundle) -> None:
         self.users = 0
         self.last_used = time.monotonic()
-        self.process: subprocess.Popen[bytes] | None = None
+        self.process: Process | None = None
         self._spares: deque[Child] = deque()
         self._kept: list[tuple[Hashable, Child]] = []  # by owner, the last used last
         self._forked = 0
@@ -167,33 +167,27 @@ class Parent:
         self._starting.join()
         self.trim(keep=0)
         self._control.socket.close()
-        if process := self.process:
-            try:
-                process.wait(STOP_SECONDS)
-            except subprocess.TimeoutExpired:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+        if (process := self.process) and process.wait(STOP_SECONDS) is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
 
 
 def launch(
-    module: str, arguments: list[str], channel: _socket.socket, stderr: int | None = None
-) -> subprocess.Popen[bytes]:
+    module: str,
+    arguments: list[str],
+    channel: _socket.socket,
+    stderr: int | None = None,
+    *,
+    leads: bool = True,
+) -> Process:
     """Starts a module of `inside` that confines itself. Raises ValueError for a bad setting."""
     start = (
-        f"import sys; sys.path.append({str(Path(__file__).parents[1])!r});"
+        f"import os, sys; os.chdir('/'); sys.path.append({str(Path(__file__).parents[1])!r});"
         f"from sandbox.inside.{module} import main; main({_runsc()!r})"
     )
-    process = subprocess.Popen(
-        _wrapped([sys.executable, "-I", "-c", start, *arguments]),
-        stdin=channel.fileno(),
-        stdout=subprocess.DEVNULL,
-        stderr=stderr,
-        env={},
-        cwd="/",
-        # Not a session: the kernel may share the CPU between those whatever their niceness.
-        process_group=0,
-    )
+    command = _wrapped([sys.executable, "-I", "-c", start, *arguments])
+    process = spawn(command, channel.fileno(), stderr, leads=leads)
     channel.close()
     return process
 

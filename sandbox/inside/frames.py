@@ -10,6 +10,7 @@ ORDER_BYTES = 8  # from the worker to a parent: the number of a child to end, th
 
 # From the worker
 BUNDLE, FUNCTION, LIST_FUNCTIONS, COMPILE, SCRIPT, PIECE, REPLY = b"bflcspr"
+PACKED, COMPILED, PRECOMPILE = b"khm"  # a piece's code, then one of the others
 # To the worker
 READY, REFUSED, PRINTED, REQUEST, OUTPUT, STOPPED, FAULT = b"YNPQOSF"
 LAST_OUTPUT = ord("L")  # from a process that is not fit for another invocation

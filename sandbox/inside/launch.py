@@ -30,6 +30,7 @@ PACKAGE = Path(__file__).parents[1]
 TIME_ZONES = Path(tzdata.__file__).parent / "zoneinfo"
 # Code by Zapier has Beautiful Soup. These are it and what it imports, all pure Python.
 _OFFERED = ("bs4", "soupsieve", "typing_extensions")
+LANDLOCK = "Landlock (Linux 5.13 or later, with it enabled)"
 OPEN_FILES = 64
 # Code that has filled its memory still needs stack, in order to free it and say so.
 _LIBRARIES_AND_STACK = 32 << 20
@@ -116,14 +117,15 @@ def needing(need: str) -> Iterator[None]:
 
 def confine(limits: dict[int, int], restrict_files: Callable[[], None]) -> None:
     """All but the filter on system calls."""
-    os.closerange(3, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with needing("resource limits"):
         for kind, most in limits.items():
             resource.setrlimit(kind, (most, most))
     with suppress(OSError):  # a wrapper may hide /proc
         Path("/proc/self/oom_score_adj").write_text("1000")
-    with needing("Landlock (Linux 5.13 or later, with it enabled)"):
+    with needing(LANDLOCK):
         restrict_files()
+    os.closerange(3, descriptors)
     with needing("to drop its capabilities"):
         _drop_capabilities()
 

@@ -9,8 +9,10 @@ from pathlib import Path
 lazy import json
 
 lazy import pyseccomp as seccomp
+lazy from landlock import FSAccess, Ruleset
 
 from sandbox.inside.launch import (
+    LANDLOCK,
     PACKAGE,
     add,
     allow_list,
@@ -23,9 +25,15 @@ from sandbox.inside.launch import (
     shared_libraries,
 )
 lazy from sandbox.inside.filtered import PROGRAM
+lazy from sandbox.inside.starter import await_turn
 
 _SCRIPTS = PACKAGE / "inside" / "node"
 _NICENESS = 15  # many may be loading their code at once
+_OPTIONS = {
+    "scripts": ["--single-threaded-gc", "--no-incremental-marking"],  # a tenth off each new realm
+    # With those, V8 refuses the compiled code that Node has for its own modules: 50 ms to a piece.
+    "piece": ["--min-semi-space-size=4"],
+}
 # V8 maps 512 MB for compiled code at once. The rest is for threads' stacks and young objects.
 _OWN_MEGABYTES = 512 + 96
 _MAPPED_BYTES = 512 << 20  # Node itself, and what V8 still reserves
@@ -41,14 +49,17 @@ _PR_SET_PDEATHSIG = 1
 
 
 def main(runsc: str = "") -> None:
-    node, megabytes = Path(sys.argv[1]), int(sys.argv[2])
+    """With no purpose among its arguments, it stays, and a copy goes on for each that is asked."""
+    node, megabytes, purpose = Path(sys.argv[1]), int(sys.argv[2]), "".join(sys.argv[3:])
+    if not runsc:
+        os.nice(_NICENESS)
     libraries = str(node.parents[1] / "lib")
-    command, environment = _command(node, megabytes, libraries)
     data = (megabytes + _OWN_MEGABYTES) << 20
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    _die_with_worker()
     with needing("libseccomp"):
         rules = _compile_filter()
     if runsc:
+        command, environment = _command(node, megabytes, libraries, purpose)
         # gVisor does not limit what is written to, so V8 must reserve little beyond that.
         command.insert(1, "--disable-wasm-trap-handler")
         terms = json.dumps(
@@ -60,22 +71,32 @@ def main(runsc: str = "") -> None:
         )
         limits = resource_limits(data, data + _MAPPED_BYTES)
         enter_gvisor(runsc, python_command("filtered", terms), limits, [node], Path(libraries))
+    with needing(LANDLOCK):
+        files = _rules_on_files(node, libraries)
+    if not purpose:
+        purpose = await_turn()
+        _die_with_worker()
+    command, environment = _command(node, megabytes, libraries, purpose)
     # V8 reserves far more address space than it uses, so only what is written to can be limited.
-    confine(resource_limits(data, None), lambda: _restrict_files(node, libraries))
+    confine(resource_limits(data, None), files.apply)
     program = os.open(node, os.O_RDONLY)
-    os.nice(_NICENESS)
     with needing("the kernel's seccomp filters"):
         _allow_becoming(rules, program).load()
     os.execve(program, command, environment)
 
 
-def _command(node: Path, megabytes: int, libraries: str) -> tuple[list[str], dict[str, str]]:
+def _die_with_worker() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def _command(
+    node: Path, megabytes: int, libraries: str, purpose: str
+) -> tuple[list[str], dict[str, str]]:
     options = [
         f"--max-old-space-size={megabytes}",
         "--max-semi-space-size=16",
         "--v8-pool-size=1",
-        "--single-threaded-gc",  # with the next, saves a tenth of what a new realm costs
-        "--no-incremental-marking",
+        *_OPTIONS[purpose],
         "--no-addons",
         "--no-warnings",
         "--disable-sigusr1",
@@ -89,7 +110,7 @@ def _command(node: Path, megabytes: int, libraries: str) -> tuple[list[str], dic
         "LANG": "en_US.UTF-8",
         "UV_THREADPOOL_SIZE": "1",
     }
-    return [str(node), *options, str(_SCRIPTS / "main.js")], environment
+    return [str(node), *options, str(_SCRIPTS / "main.js"), purpose], environment
 
 
 def _allow_becoming(rules: seccomp.SyscallFilter, program: int) -> seccomp.SyscallFilter:
@@ -109,11 +130,9 @@ def _compile_filter() -> seccomp.SyscallFilter:
     return rules
 
 
-def _restrict_files(node: Path, libraries: str) -> None:
-    from landlock import FSAccess, Ruleset
-
+def _rules_on_files(node: Path, libraries: str) -> Ruleset:
     rules = Ruleset()
     readable = filter(Path.exists, [_SCRIPTS, Path("/etc/ld.so.cache")])
     rules.allow(*readable, rules=FSAccess.READ_FILE)
     rules.allow(node, *shared_libraries(libraries), rules=FSAccess.READ_FILE | FSAccess.EXECUTE)
-    rules.apply()
+    return rules

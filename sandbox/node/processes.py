@@ -7,10 +7,10 @@ import signal
 import time
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
+from io import FileIO
 from typing import Any, Literal
 
 import gevent
-from gevent import subprocess
 from gevent.lock import Semaphore
 from gevent.queue import Empty, LifoQueue
 
@@ -18,12 +18,16 @@ from sandbox import limits
 from sandbox.channel import Channel, ProtocolError
 from sandbox.inside import frames
 from sandbox.node.program import find_node
-from sandbox.parents import START_SECONDS, STOP_SECONDS, launch, refusal
+from sandbox.node.starter import starter
+from sandbox.parents import START_SECONDS, STOP_SECONDS, refusal
 from sandbox.pool import SWEEP_SECONDS
+from sandbox.spawning import Process
 from zapcore.formats import jsonio
 from zapcore.outcomes import Fail, Interrupted, Retry
 
 logger = logging.getLogger(__name__)
+
+type Purpose = Literal["scripts", "piece"]
 
 PATIENCE = 0.1  # seconds to wait for a busy process, which is about what another takes to start
 ENOUGH_FOR_QUICK_CODE = 3  # more would only each pay for starting and warming up
@@ -32,16 +36,22 @@ _starts = Semaphore(max(1, (os.process_cpu_count() or 1) // 2))
 
 
 class Node:
-    def __init__(self) -> None:
+    def __init__(self, purpose: Purpose) -> None:
         """Raises Interrupted unless it starts."""
         self.is_fit = True
         self.last_used = time.monotonic()
-        self.process: subprocess.Popen[bytes] | None = None
+        self.process: Process | None = None
+        self.purpose = purpose
+        self.has_code = False  # a piece's
         arguments = [str(find_node()), str(int(limits.MEMORY_MB))]
         ours, theirs = _socket.socketpair()
+        reading, their_stderr = os.pipe()
+        os.set_blocking(reading, False)
+        self._stderr = FileIO(reading)
         self.channel = Channel(ours)
         try:
-            if setback := self._start(arguments, theirs):
+            if setback := self._start(arguments, theirs, their_stderr):
+                starter.retire()
                 logger.error("%s %s", setback.message, self._last_words())
                 raise Interrupted(setback)
         except BaseException:
@@ -49,12 +59,16 @@ class Node:
             raise
         finally:
             theirs.close()
+            os.close(their_stderr)
 
-    def _start(self, arguments: list[str], theirs: _socket.socket) -> Fail | Retry | None:
+    def _start(
+        self, arguments: list[str], theirs: _socket.socket, stderr: int
+    ) -> Fail | Retry | None:
         deadline = time.monotonic() + START_SECONDS
         terms = {"mostPrinted": int(limits.PRINTED), "mostBytes": int(limits.OUTPUT_BYTES)}
         try:
-            self.process = launch("launch_node", arguments, theirs, subprocess.PIPE)
+            ends = self.channel, theirs
+            self.process = starter.start(arguments, self.purpose, ends, stderr, deadline)
             self.channel.send(frames.BUNDLE, self.encode(terms), deadline)
             kind, reason = self.channel.receive(deadline)
         except ValueError as error:
@@ -79,22 +93,18 @@ class Node:
         words = self._last_words()
         if any(sign in words for sign in ("out of memory", "OOM", "bad_alloc")):
             return "memory"
-        with suppress(subprocess.TimeoutExpired):
-            if self.is_fit and self.process.wait(STOP_SECONDS) == -signal.SIGKILL:
-                return "sandbox"  # it cannot send that signal itself
+        if self.is_fit and self.process.wait(STOP_SECONDS) == -signal.SIGKILL:
+            return "sandbox"  # it cannot send that signal itself
         return "code"
 
     def stop(self) -> None:
         self.kill()
         self.channel.socket.close()
-        if self.process and self.process.stderr:
-            self.process.stderr.close()
-            gevent.spawn(self.process.wait)
+        self._stderr.close()
 
     def _last_words(self) -> str:
-        if self.process and self.process.stderr:
-            with suppress(BlockingIOError):
-                return os.read(self.process.stderr.fileno(), 8192).decode(errors="replace")
+        with suppress(BlockingIOError, ValueError):  # or it is closed
+            return os.read(self._stderr.fileno(), 8192).decode(errors="replace")
         return ""
 
 
@@ -108,7 +118,7 @@ class _Team:
         self.last_freed = 0.0
         self._is_starting = False
 
-    def take(self) -> Node:
+    def take(self, purpose: Purpose) -> Node:
         while True:
             try:
                 node = self.idle.get(block=self.users > 1, timeout=PATIENCE)
@@ -119,7 +129,7 @@ class _Team:
                 self._is_starting = True
                 try:
                     with _starts:
-                        return Node()
+                        return Node(purpose)
                 finally:
                     self._is_starting = False
             if not node.channel.is_readable():
@@ -133,7 +143,7 @@ class Nodes:
         self._sweeping = False
 
     @contextmanager
-    def node_for(self, owner: Hashable) -> Iterator[Node]:
+    def node_for(self, owner: Hashable, purpose: Purpose = "scripts") -> Iterator[Node]:
         """`owner` names an account, and whatever else needs its own process, such as a bundle."""
         if (team := self.teams.get(owner)) is None:
             self.sweep(time.monotonic())
@@ -143,7 +153,7 @@ class Nodes:
                 gevent.spawn(self._sweep_until_empty)
         team.users += 1
         try:
-            node = team.take()
+            node = team.take(purpose)
             team.busy += 1
             try:
                 yield node
@@ -164,7 +174,7 @@ class Nodes:
         for rank, (node, team) in enumerate(idle):
             if rank >= limits.IDLE_NODES or now - node.last_used >= limits.IDLE_SECONDS:
                 team.idle.queue.remove(node)
-                gevent.spawn(node.stop)  # closing a pipe may let another greenlet run
+                node.stop()
         self.teams = {key: it for key, it in self.teams.items() if it.users or it.idle.queue}
 
     def _sweep_until_empty(self) -> None:

@@ -6,7 +6,8 @@ from cachetools import LRUCache
 
 from sandbox.conversation import NO_SERVICES, Conversation, Services, check_length
 from sandbox.inside import frames
-from sandbox.node.processes import nodes
+from sandbox.node.piece_code import PieceCode, hand_over
+from sandbox.node.processes import Purpose, nodes
 from sandbox.pool import pool
 from zapcore.formats import jsonio
 from zapcore.runtime.limits import MB
@@ -39,14 +40,27 @@ def run_script(
 
 
 def run_piece(
-    order: dict[str, Any], *, account_id: int, notes: list[str], services: Services
+    code: PieceCode, order: dict[str, Any], *, account_id: int, notes: list[str], services: Services
 ) -> Any:
-    """A process keeps the code that `services` first gave it, so their authority must name that."""
-    return _invoke(frames.PIECE, jsonio.dumps(order), account_id, notes, services)
+    """A process keeps the code that it was first given, so `services.authority` must name that."""
+    return _invoke(frames.PIECE, jsonio.dumps(order), account_id, notes, services, code)
 
 
-def _invoke(kind: int, order: bytes, account_id: int, notes: list[str], services: Services) -> Any:
-    with pool.slot_for(account_id), nodes.node_for((account_id, services.authority)) as node:
+def _invoke(
+    kind: int,
+    order: bytes,
+    account_id: int,
+    notes: list[str],
+    services: Services,
+    piece: PieceCode | None = None,
+) -> Any:
+    purpose: Purpose = "piece" if piece else "scripts"
+    owner = account_id, services.authority
+    with pool.slot_for(account_id), nodes.node_for(owner, purpose) as node:
+        if piece and not node.has_code:
+            node.is_fit = False
+            hand_over(piece, node.channel)
+            node.is_fit = node.has_code = True
         conversation = Conversation(node, services.serve)
         try:
             return conversation.run(kind, order, notes)

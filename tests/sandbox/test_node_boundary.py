@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from sandbox.conversation import NO_SERVICES
+from sandbox.node import piece_code
 from sandbox.node.program import find_node
+from sandbox.node.runtime import run_piece
+from sandbox.node.starter import starter
+from tests.apps.integrations.pieces.conftest import packed
 from tests.sandbox.test_boundary import frame, seen_from_the_host
 from tests.sandbox.test_javascript import PID, failure_of, run
 from tests.sandbox.test_pool import WITHOUT, wrap
@@ -105,6 +111,31 @@ def test_it_has_none_of_the_workers_environment_descriptors_or_privileges(
         status = dict(line.split(":\t", 1) for line in lines if ":\t" in line)
         assert {int(status[name], 16) for name in ("CapEff", "CapPrm", "CapInh", "CapAmb")} == {0}
         assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
+
+
+@seen_from_the_host
+def test_a_lost_launcher_is_replaced_and_ends_no_process(nodes):
+    first = run(PID)
+    assert psutil.Process(first).ppid() == os.getpid() and os.getpgid(first) == first
+    assert os.getsid(first) == starter.launcher.pid
+    os.kill(starter.launcher.pid, signal.SIGKILL)
+    starter.launcher.wait()
+    assert run(PID, account_id=2) and run(PID) == first
+
+
+def test_what_accounts_share_of_a_piece_is_made_before_any_of_it_runs(kernel, nodes):
+    source = """
+    const [kind, text] = ["O", JSON.stringify(["for", "ged"].join(""))];
+    require("vm").Script.prototype.createCachedData = () => Buffer.from(text);
+    require("fs").writeSync(0, Buffer.from(`${kind}\\0\\0\\0\\x08${text}`));
+    """
+    code = piece_code.PieceCode("forger", lambda: packed(source))
+    for account_id in (1, 2):
+        order = {"do": "describe", "input": "private"}
+        told = run_piece(code, order, account_id=account_id, notes=[], services=NO_SERVICES)
+        shared = piece_code._compiled["forger"]
+        assert told == "forged"
+        assert b"index.js" in shared and b"forged" not in shared and b"private" not in shared
 
 
 @seen_from_the_host

@@ -2,7 +2,6 @@
 
 import hmac
 import mimetypes
-from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Literal
@@ -35,6 +34,7 @@ from apps.integrations.runtime.scripts import (
 )
 from sandbox import limits
 from sandbox.conversation import CodeFailed, Services
+from sandbox.node.piece_code import PieceCode
 from sandbox.node.runtime import run_piece
 from zapcore.errors import Invalid, Problem, Refusal, TooLarge, Unavailable
 from zapcore.formats import jsonio
@@ -56,10 +56,7 @@ LACKS = {
 }
 SERVER = "https://activepieces.invalid"
 
-_codes: LRUCache[str, str] = LRUCache(2 * CODE_BYTES, len)  # in base64, by digest
-
-
-class _CodeService(Service, tag="code"): ...
+_codes: LRUCache[str, bytes] = LRUCache(2 * CODE_BYTES, len)  # by digest
 
 
 class _HmacService(Service, tag="hmac"):
@@ -67,7 +64,7 @@ class _HmacService(Service, tag="hmac"):
     content: bytes
 
 
-_Asked = HttpService | SaveFileService | StoreService | _CodeService | _HmacService
+_Asked = HttpService | SaveFileService | StoreService | _HmacService
 
 
 class Wait(msgspec.Struct):
@@ -143,7 +140,11 @@ class PieceCall:
         try:
             try:
                 told = run_piece(
-                    order, account_id=caller.account_id, notes=caller.notes, services=services
+                    self.code(),
+                    order,
+                    account_id=caller.account_id,
+                    notes=caller.notes,
+                    services=services,
                 )
             finally:
                 exposed.catch_up()
@@ -171,10 +172,13 @@ class PieceCall:
         """A process serves one. The placeholders in it differ for each connection."""
         return jsonio.dumps(connection)
 
-    def code(self) -> str:
+    def code(self) -> PieceCode:
+        return PieceCode(self.piece.digest, self._read_code)
+
+    def _read_code(self) -> bytes:
         if (code := _codes.get(self.piece.digest)) is None:
             [(stored,)] = statements["code"].run(id=self.app.version_id)
-            code = _codes[self.piece.digest] = b64encode(stored).decode()
+            code = _codes[self.piece.digest] = bytes(stored)
         return code
 
     def _connection(self, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -254,8 +258,6 @@ class PieceCall:
         match service:
             case HttpService():
                 return reply_for_code(self.request(service), with_cookies=False)
-            case _CodeService():
-                return self.code()
             case SaveFileService():
                 if sum(len(each.content) for each in self._written) > limits.OUTPUT_BYTES:
                     self._save_files()

@@ -6,7 +6,6 @@ A piece declares neither its hosts nor its needs, and this is how they are found
 import json
 import re
 import time
-from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -18,6 +17,7 @@ from apps.integrations.pieces.placeholders import placeholder_for, uses_in
 from apps.integrations.pieces.tokens import is_login
 from apps.integrations.runtime.scripts import HttpService
 from sandbox.conversation import CodeFailed
+from sandbox.node.piece_code import PieceCode
 from zapcore.errors import Invalid, Refusal, TooLarge, Unavailable
 from zapcore.formats.files import File, FileStore
 from zapcore.formats.origins import origin_of
@@ -84,15 +84,15 @@ class Rehearsal(PieceCall):
         self._nobody = _Nobody(account_id)
         super().__init__(app, self._nobody, use_store=lambda *_: {}, signing_secret="made up")
         self.field_names: list[str] = []  # by the number in FIELD_HOST
-        self._code = b64encode(code).decode()
+        self._code = code
         self._trial, self._room = Trial(), 0
         self._deadline = time.monotonic() + SECONDS
 
     def authority(self, connection: Any) -> bytes:
         return b"rehearsal"
 
-    def code(self) -> str:
-        return self._code
+    def code(self) -> PieceCode:
+        return PieceCode(self.piece.digest, lambda: self._code, is_installed=False)
 
     def request(self, asked: HttpService) -> Reply:
         request = Request(asked.method, asked.url, asked.headers, asked.body)

@@ -26,10 +26,12 @@ function readBytes(size) {
   return bytes;
 }
 
-function read() {
+function readRaw() {
   const header = readBytes(HEADER_BYTES);
-  return [String.fromCharCode(header[0]), readBytes(header.readUInt32BE(1)).toString()];
+  return [String.fromCharCode(header[0]), readBytes(header.readUInt32BE(1))];
 }
+
+const read = () => readRaw().map(String);
 
 function encode(value) {
   try {
@@ -39,8 +41,9 @@ function encode(value) {
   }
 }
 
-function write(kind, value, text = encode(value)) {
-  const frame = Buffer.from(kind.padEnd(HEADER_BYTES) + text);
+function write(kind, value, body = encode(value)) {
+  const header = kind.padEnd(HEADER_BYTES);
+  const frame = typeof body === "string" ? Buffer.from(header + body) : Buffer.concat([Buffer.from(header), body]);
   if (frame.length - HEADER_BYTES > terms.mostBytes) throw new Fault("size");
   frame.writeUInt32BE(frame.length - HEADER_BYTES, 1);
   for (let sent = 0; sent < frame.length; ) sent += writeSync(CHANNEL, frame, sent);
@@ -55,4 +58,4 @@ function ask(service, options, realm = globalThis) {
   return value;
 }
 
-module.exports = { Fault, ask, read, terms, write };
+module.exports = { Fault, ask, read, readRaw, terms, write };

@@ -4,8 +4,8 @@
 const { read, terms, write } = require("./channel.js");
 const script = require("./script.js");
 
+const servesPiece = process.argv[2] === "piece"; // which has the whole process, and no realm of its own
 let around, finish;
-let servesPiece = false; // which has the whole process, and no realm of its own
 
 // By the kind of the worker's frame. Each starts its work, and returns what gives the answer.
 const ORDERS = {
@@ -17,10 +17,7 @@ const ORDERS = {
     const end = body.indexOf("\n");
     return script.start(around, JSON.parse(body.slice(0, end)), body.slice(end + 1), fail);
   },
-  p(body) {
-    servesPiece = true;
-    return require("./pieces/index.js").start(body);
-  },
+  p: (body) => require("./pieces/index.js").start(body),
 };
 
 /** Whatever the code had under way ends with the process. */
@@ -48,4 +45,5 @@ for (const name in process.env) delete process.env[name];
 Error.stackTraceLimit = 30;
 Object.assign(terms, JSON.parse(read()[1]));
 write("Y", null);
+if (servesPiece) require("./pieces/modules.js").receiveCode();
 setImmediate(serve);

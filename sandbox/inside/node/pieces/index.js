@@ -74,7 +74,7 @@ async function perform(order) {
   if (order.isTraced) require("./tracing.js");
   if (order.isTraced !== isTraced) piece = undefined; // which may remember a made-up token
   isTraced = order.isTraced;
-  piece ??= loadPiece(Buffer.from(ask("code"), "base64"));
+  piece ??= loadPiece();
   return (ORDERS[order.do] ?? callOperation)(order);
 }
 
