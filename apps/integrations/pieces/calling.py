@@ -20,7 +20,7 @@ from apps.integrations.pieces.exposure import Exposed, GuardedStore
 from apps.integrations.pieces.manifest import fields_of, kept_name, sign_ins_of
 from apps.integrations.pieces.package import CODE_BYTES, Property
 from apps.integrations.pieces.placeholders import PLACEHOLDER, uses_in
-from apps.integrations.pieces.tokens import SEALED, hidden, opened, tokens_in
+from apps.integrations.pieces.tokens import SEALED, hidden, opened, tokens_in, with_sealed_cookies
 from apps.integrations.runtime.repeats import repeatable_for
 from apps.integrations.runtime.replies import Reader
 from apps.integrations.runtime.scripts import (
@@ -287,7 +287,9 @@ class PieceCall:
 
         def judge(reply: Reply) -> Rejection | None:
             issued = tokens_in(reply, request, uses, self.piece)
-            self._tokens.update(issued)
+            self._tokens |= issued
+            if uses:
+                reply = with_sealed_cookies(reply, connection)
             if self._tokens:
                 reply = hidden(reply, issued, self._tokens, connection)
             replies.append(reply)  # the piece may need what it has in the clear again

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
+from apps.integrations.pieces.placeholders import uses_in
 from apps.integrations.pieces.tokens import seal, tokens_sent
 from zapcore.formats import jsonio
 from zapcore.formats.origins import origin_of
@@ -20,8 +21,12 @@ class _Sent(NamedTuple):
     origin: str | None
 
 
+# None for one that did not sign its request in, such as a key that the piece gives a webhook.
+# That is redacted, but the piece needs it in the clear.
+type _Tokens = dict[str, _Sent | None]
+
 # A process may have a token in its memory at its next call. There are far fewer processes.
-_by_process: LRUCache[Hashable, dict[str, _Sent]] = LRUCache(2000)
+_by_process: LRUCache[Hashable, _Tokens] = LRUCache(2000)
 
 
 class Exposed:
@@ -30,7 +35,7 @@ class Exposed:
     def __init__(self, process: Hashable, connection: Mapping[str, Any], given: Any) -> None:
         """What is `given` is the user's own, even if the piece signs in with it."""
         self._process, self._connection, self._given = process, connection, given
-        self._tokens: dict[str, _Sent] = {}
+        self._tokens: _Tokens = {}
         self.redactor: Redactor | None = None
         self.catch_up()
 
@@ -43,10 +48,18 @@ class Exposed:
         """False if it takes one of them to another host as content."""
         sent, origin = tokens_sent(request, places), origin_of(request.url)
         if sent.keys() - self._tokens.keys():
-            self._add({token: _Sent(place, origin) for token, place in sent.items()})
+            is_signed = bool(uses_in(request))
+            self._add(
+                {
+                    token: None if is_signed and place.startswith("body") else _Sent(place, origin)
+                    for token, place in sent.items()
+                }
+            )
             known = _by_process.get(self._process, {}) | self._tokens
             _by_process[self._process] = dict([*known.items()][-_MOST_REMEMBERED:])
-        foreign = [it for it, to in self._tokens.items() if to.origin != origin and it not in sent]
+        foreign = [
+            it for it, to in self._logins().items() if to.origin != origin and it not in sent
+        ]
         if not foreign:
             return True
         head = "\n".join([request.url, *request.headers.values()]).encode(errors="replace")
@@ -55,16 +68,19 @@ class Exposed:
 
     def sealed(self, value: Any) -> Any:
         """For the store. Each becomes a placeholder, which may go where the token went."""
-        if not self.redactor:
+        if not (logins := self._logins()):
             return value
         text = plain = jsonio.dumps(value)
-        for token in sorted(self._tokens, key=len, reverse=True):
+        for token in sorted(logins, key=len, reverse=True):
             if (written := jsonio.dumps(token)[1:-1]) in text:
-                placeholder = seal(token, self._connection, self._tokens[token].place)
+                placeholder = seal(token, self._connection, logins[token].place)
                 text = text.replace(written, placeholder.encode())
-        return self.redactor.value(value if text == plain else jsonio.loads(text))
+        return Redactor(logins).value(value if text == plain else jsonio.loads(text))
 
-    def _add(self, tokens: dict[str, _Sent]) -> None:
+    def _logins(self) -> dict[str, _Sent]:
+        return {token: sent for token, sent in self._tokens.items() if sent}
+
+    def _add(self, tokens: _Tokens) -> None:
         given = jsonio.dumps(self._given).decode()
         self._tokens = {it: to for it, to in tokens.items() if it not in given} | self._tokens
         self.redactor = Redactor(self._tokens) if self._tokens else None

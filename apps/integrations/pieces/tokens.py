@@ -76,27 +76,32 @@ def exchange_of(request: Request, uses: list[Use]) -> str:
     return f"{request.method} /{end} {min(use.place for use in uses)}"
 
 
-def tokens_in(reply: Reply, request: Request, uses: list[Use], piece: Piece) -> dict[str, str]:
-    """Each with its `Token.place`. A cookie that a secret earns is taken for one."""
-    if not uses:
-        return {}
-    found = dict.fromkeys(_issued(reply, request, uses, piece), "")
-    for name, text in _COOKIE.findall(reply.headers.get("set-cookie", "")):
-        if is_strong(text) and not _NO_SESSION.search(name):
-            found[text] = "header cookie"
-    return {text: place for text, place in found.items() if MARK not in text}
+def with_sealed_cookies(reply: Reply, connection: Mapping[str, Any]) -> Reply:
+    """Any may be a session. But one may also be a user's id, so the body is left as it is."""
+
+    def sealed(cookie: re.Match[str]) -> str:
+        name, text = cookie.groups()
+        if not is_strong(text) or _NO_SESSION.search(name) or MARK in text:
+            return cookie[0]
+        return cookie[0].removesuffix(text) + seal(text, connection, "header cookie")
+
+    if not (cookies := reply.headers.get("set-cookie")):
+        return reply
+    return replace(reply, headers=reply.headers | {"set-cookie": _COOKIE.sub(sealed, cookies)})
 
 
-def _issued(reply: Reply, request: Request, uses: list[Use], piece: Piece) -> set[str]:
+def tokens_in(reply: Reply, request: Request, uses: list[Use], piece: Piece) -> set[str]:
     """Some apps take their key in every body, so there a token must also look like one."""
+    if not uses:
+        return set()
     at_login, traced = is_login(request, uses, piece.places), _traced_names(request, uses, piece)
     if not (at_login or traced or _in_body(uses) or _mentions_oauth_token(reply.body)):
         return set()
     body = parse_reply(reply.body, reply.headers.get("content-type", "")).value
-    members = [*_members(body, ""), *reply.headers.items()]
+    members = [*_members(body, ""), *(it for it in reply.headers.items() if it[0] != "set-cookie")]
     if isinstance(body, str):
         members += [(name, unquote(text)) for name, text in _IN_TEXT.findall(body)]
-    members = [(name, text.strip()) for name, text in members if name != "set-cookie"]
+    members = [(name, text.strip()) for name, text in members if MARK not in text]
     is_sure = at_login and (request.method != "GET" or _has_password_in_query(uses))
 
     def names_token(name: str) -> bool:
@@ -143,25 +148,15 @@ def tokens_sent(request: Request, places: Collection[str]) -> dict[str, str]:
     return {word: place for word, place in words.items() if is_strong(word)}
 
 
-def hidden(
-    reply: Reply, issued: Mapping[str, str], known: set[str], connection: Mapping[str, Any]
-) -> Reply:
+def hidden(reply: Reply, issued: set[str], known: set[str], connection: Mapping[str, Any]) -> Reply:
     """Each token that is `issued` becomes its placeholder, and any other echo is redacted.
 
     Those that are `known` include them.
     """
     if issued:
-        sealed = {token: seal(token, connection, place) for token, place in issued.items()}
+        sealed = {token: seal(token, connection) for token in issued}
         headers = {name: sealed.get(text, text) for name, text in reply.headers.items()}
-        if cookies := headers.get("set-cookie"):
-            headers["set-cookie"] = _COOKIE.sub(
-                lambda it: it[0].removesuffix(it[2]) + sealed.get(it[2], it[2]), cookies
-            )
-        content = reply.body
-        # A body that only came with a cookie is left as it is, byte for byte.
-        if any(not place or token.encode() in content for token, place in issued.items()):
-            content = _sealed_body(reply, sealed)
-        reply = replace(reply, headers=headers, body=content)
+        reply = replace(reply, headers=headers, body=_sealed_body(reply, sealed))
     tokens = {form for token in known for form in (token, token.rpartition(" ")[2])}
     return Redactor(tokens, [("Authorization", f"Bearer {it}") for it in tokens]).reply(reply)
 
@@ -177,7 +172,7 @@ def opened(uses: Iterable[Use], connection: Mapping[str, Any]) -> dict[str, Toke
     return tokens
 
 
-def seal(token: str, connection: Mapping[str, Any], place: str) -> str:
+def seal(token: str, connection: Mapping[str, Any], place: str = "") -> str:
     plain = f"{token}\n{' '.join(place.splitlines())}".encode(errors="replace")
     return f"zcsecretx{_cipher(connection).encrypt(plain, None).hex()}x"
 

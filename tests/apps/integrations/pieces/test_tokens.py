@@ -12,7 +12,13 @@ from apps.integrations.pieces import exposure
 from apps.integrations.pieces.package import Piece
 from apps.integrations.pieces.placeholders import PLACEHOLDER, uses_in
 from apps.integrations.pieces.polls import PieceSource
-from apps.integrations.pieces.tokens import hidden, opened, tokens_in, tokens_sent
+from apps.integrations.pieces.tokens import (
+    hidden,
+    opened,
+    tokens_in,
+    tokens_sent,
+    with_sealed_cookies,
+)
 from apps.integrations.registry import get_app
 from apps.runs.actions.account_store import AccountStore
 from tests.apps.integrations.partners.test_boundaries import elsewhere as elsewhere
@@ -201,6 +207,13 @@ def test_a_token_is_known_by_where_it_is_sent(headers, query, is_token):
     assert TOKEN in sent if is_token else not sent
 
 
+def test_a_key_that_a_piece_gives_to_the_app_stays_whole_in_its_store():
+    exposed, body = exposure.Exposed(object(), OURS, None), json.dumps({"auth_token": TOKEN})
+    request = Request("POST", "https://a.example/hooks", JSON | {"apikey": HELD}, body.encode())
+    assert exposed.note(request, [])
+    assert exposed.sealed([TOKEN]) == [TOKEN] and exposed.redactor.text(TOKEN) == MARK
+
+
 PAGES = """
 const at = (auth, path) => `${auth.site}/${path}`;
 const options = async ({auth}) => {
@@ -235,7 +248,7 @@ def given(body, path="/login", headers=None, method="POST", in_body=True, places
     reply = Reply(200, headers or {}, content.encode())
     piece = Piece(package="", release="", integrity="", digest="", places=list(places))
     issued = tokens_in(reply, request, uses_in(request), piece)
-    reply = hidden(reply, issued, set(issued), OURS)
+    reply = hidden(with_sealed_cookies(reply, OURS), issued, issued, OURS)
     return " ".join([reply.body.decode(), *reply.headers.values()])
 
 
@@ -282,3 +295,8 @@ def test_a_token_becomes_a_placeholder_that_only_its_connection_opens(parts):
 )
 def test_plain_data_is_left_alone(parts):
     assert json.loads(given(**parts)) == parts["body"]
+
+
+def test_a_cookie_changes_no_data():
+    text = given({"user": ORDINARY}, "/me", {"set-cookie": f"user={ORDINARY}"}, in_body=False)
+    assert text.startswith(f'{{"user": "{ORDINARY}"}} user=zcsecretx')
