@@ -14,9 +14,11 @@ from django.views.decorators.http import require_http_methods
 from apps.accounts.actors import Actor
 from apps.api.settings import PLAIN_PAGE_POLICY
 from apps.runs.waits.approvals import decide_approval, find_approval, read_link
-from zapcore.errors import Conflict, Invalid, NotFound, Problem, Refusal
+from zapcore.errors import Conflict, Invalid, NotFound, Problem, Refusal, Unavailable
 from zapcore.formats import jsonio
 from zapcore.formats.values import as_text
+from zapcore.runtime.db import DATABASE_DOWN
+from zapcore.runtime.outages import report_outage
 
 
 @csrf_exempt
@@ -45,6 +47,10 @@ def approval_page(request: HttpRequest, token: str) -> HttpResponse:
         return _page(request, 400, approval=approval, comment=comment, message=str(error))
     except (NotFound, Conflict) as error:
         return _page(request, 404 if isinstance(error, NotFound) else 409, message=str(error))
+    except Exception as error:
+        if not (report_outage(error) or isinstance(error, (Unavailable, *DATABASE_DOWN))):
+            raise
+        return _page(request, 503, message="The service is unavailable. Try again shortly.")
     return _page(request, message="Approved." if approved else "Rejected.")
 
 

@@ -1,6 +1,8 @@
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
+from django.db import OperationalError, connection
 
 from apps.accounts.actors import Actor
 from apps.runs.models import FinishedRun, Run, RunStep, Wakeup
@@ -35,6 +37,14 @@ def test_opening_the_link_decides_nothing_and_approving_twice_resumes_once(clien
     assert read().status == "waiting"
     assert [client.post(link, {"decision": "approve"}).status_code for _ in "12"] == [200, 409]
     assert (read().status, app.called) == ("completed", ["ask", "pay"])
+
+
+def test_a_decision_during_an_outage_is_asked_for_again(client, waiting):
+    link, read = waiting
+    with connection.execute_wrapper(Mock(side_effect=OperationalError("The server has gone."))):
+        assert client.post(link, {"decision": "approve"}).status_code == 503
+    assert client.post(link, {"decision": "approve"}).status_code == 200
+    assert read().status == "completed"
 
 
 def test_rejection_skips_what_follows(client, waiting):
