@@ -25,10 +25,11 @@ def broker_url(redis_url: str) -> str:
 
 
 def transport_options() -> dict[str, object]:
-    """Kombu waits for a task with no timeout, so only keepalives show that Redis has gone."""
+    """Kombu's wait for a task ignores `socket_timeout`. The health check and keepalives end it."""
     probes = {socket.TCP_KEEPIDLE: 4, socket.TCP_KEEPINTVL: 2, socket.TCP_KEEPCNT: 3}
     return {
         "max_retries": 0,  # else a sender would wait out an outage, and then for up to 30 s more
+        "health_check_interval": 3,
         "socket_timeout": 5,
         "socket_connect_timeout": 2,
         "socket_keepalive": True,

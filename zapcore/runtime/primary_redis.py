@@ -1,6 +1,8 @@
 """Connections that follow Redis's primary, behind a fixed address or as Sentinels name it."""
 
+from contextlib import suppress
 from functools import cache
+from time import monotonic
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -13,6 +15,7 @@ from zapcore.errors import Invalid, Problem
 
 _SENTINEL_PORT = 26379
 _SENTINEL_SECONDS = 0.5
+_RECHECK_SECONDS = 1
 # The second is how a primary that has lost its replicas refuses, under `min-replicas-to-write`.
 _DEMOTED = ("UNBLOCKED force unblock", "NOREPLICAS")
 
@@ -49,6 +52,17 @@ class Sentinels:
             )
             for host, port in places
         ]
+        self._primary: tuple[str, int] | None = None
+        self._recheck_at = 0.0
+
+    def recent_primary(self) -> tuple[str, int] | None:
+        """As of a second ago. Sentinels that are slow to answer are asked less often."""
+        if (began := monotonic()) > self._recheck_at:
+            self._recheck_at = began + _RECHECK_SECONDS
+            with suppress(redis.ConnectionError):
+                self.find_primary()
+            self._recheck_at += 10 * (monotonic() - began)
+        return self._primary
 
     def find_primary(self) -> tuple[str, int]:
         """By the latest epoch that a majority knows, as one that is cut off names the old primary.
@@ -67,7 +81,8 @@ class Sentinels:
         if not views:
             raise redis.ConnectionError(f"No Sentinel names a primary for {self._name}: {cause}")
         latest = max(views, key=lambda view: view["config-epoch"])
-        return latest["ip"], latest["port"]
+        self._primary = latest["ip"], latest["port"]
+        return self._primary
 
 
 @cache
@@ -84,6 +99,7 @@ def following_primary(base: Any, url: str, pool: redis.ConnectionPool) -> Any:
     """A subclass of the connection class. When one loses its server, the pool drops its idle ones.
 
     A demoted primary keeps its clients, and answers their reads for ever. They must hang up.
+    One that is cut off from its Sentinels does not even know that it has been replaced.
     """
     sentinels = _sentinels_of(url)
 
@@ -93,6 +109,16 @@ def following_primary(base: Any, url: str, pool: redis.ConnectionPool) -> Any:
                 self.host, self.port = sentinels.find_primary()
             return super()._connect()
 
+        def send_packed_command(self, *args: Any, **kwargs: Any) -> None:
+            if sentinels and self._sock and sentinels.recent_primary() != (self.host, self.port):
+                self._leave_server()
+                raise redis.ConnectionError("The Sentinels have named another primary.")
+            super().send_packed_command(*args, **kwargs)
+
+        def _leave_server(self) -> None:
+            self.disconnect()
+            pool.disconnect(inuse_connections=False)
+
         def read_response(self, *args: Any, **kwargs: Any) -> Any:
             try:
                 return super().read_response(*args, **kwargs)
@@ -100,8 +126,7 @@ def following_primary(base: Any, url: str, pool: redis.ConnectionPool) -> Any:
                 is_replica = isinstance(error, ReadOnlyError | MasterDownError)
                 if not (is_replica or str(error).startswith(_DEMOTED)):
                     raise
-                self.disconnect()
-                pool.disconnect(inuse_connections=False)
+                self._leave_server()
                 raise redis.ConnectionError(f"It is not a working primary: {error}") from error
             except redis.TimeoutError:
                 pool.disconnect(inuse_connections=False)  # else each would wait in its turn

@@ -9,7 +9,7 @@ from tests.support.redis_pair import RedisPair, running_redis
 from tests.support.waiting import free_port
 from zapcore.errors import Invalid
 from zapcore.runtime import redis as our_redis
-from zapcore.runtime.primary_redis import plain_url
+from zapcore.runtime.primary_redis import _sentinels_of, plain_url
 
 
 def test_one_refusal_moves_every_connection_to_the_new_primary(tmp_path, settings):
@@ -47,6 +47,21 @@ def test_the_latest_view_of_a_majority_of_sentinels_wins(tmp_path, settings):
         with Connection(broker_url(url)).Pool(1).acquire() as celerys:
             celerys.default_channel.client.incr("n")
         assert Redis("127.0.0.1", new, 3, "p@ss/,").get("n") == b"2"
+
+        # The one that is replaced goes on taking writes, as if it were cut off from the Sentinels.
+        ours = our_redis.client.__wrapped__()
+        with Connection(broker_url(url)).Pool(1).acquire() as celerys:
+            clients = [ours, celerys.default_channel.client]
+            assert [client.incr("n") for client in clients] == [3, 4]
+            for host in hosts[1:]:
+                with Redis.from_url(f"redis://:watch@{host}", protocol=2) as sentinel:
+                    sentinel.sentinel_remove("zaps")
+                    sentinel.sentinel_monitor("zaps", "127.0.0.1", old, 2)
+            _sentinels_of(url)._recheck_at = 0
+            for client in clients:
+                with pytest.raises(ConnectionError, match="named another primary"):
+                    client.incr("n")
+            assert [client.incr("n") for client in clients] == [1, 2]
 
         settings.REDIS_URL = url.replace("/zaps/", "/other/")
         with pytest.raises(ConnectionError, match="No Sentinel names a primary for other"):

@@ -1,5 +1,8 @@
 """Sessions on a real server: through PgBouncer, and among hosts that are not the primary."""
 
+import signal
+import time
+
 import gevent
 import psycopg
 import pytest
@@ -119,6 +122,28 @@ def test_a_host_that_failed_is_tried_last(server, monkeypatch):
     for _ in range(2):
         Session.connect(**conninfo_to_dict(url)).close()
     assert [port == dead for port in tried] == [True, False, False]
+
+
+@pytest.mark.slow
+def test_a_query_that_a_pooler_holds_is_given_up_only_for_a_new_primary(
+    server, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sessions, "_RECHECK_SECONDS", 0.05)
+    old = Cluster(tmp_path)
+    old._password = server._password
+    try:
+        old.start_servers()
+        with running_pgbouncer(tmp_path, *old.for_pooler(), pool_mode="transaction") as url:
+            other = server.database_url().partition("@")[2]
+            with connect(url.replace("/postgres", f",{other}"), connect_timeout=2) as session:
+                assert session.run(b"SELECT 1 FROM pg_sleep(0.5)") == [(1,)]
+                old.postgres.kill(signal.SIGQUIT)
+                time.sleep(0.2)  # for PgBouncer to drop its servers, so the query finds none
+                with pytest.raises(psycopg.OperationalError), gevent.Timeout(60):
+                    session.run(b"SELECT 1")
+                assert session.broken
+    finally:
+        old.discard()
 
 
 def test_the_orm_takes_a_read_only_server_as_away_and_leaves_it(transactional_db):

@@ -8,10 +8,12 @@ import socket
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from time import monotonic
 from typing import Any, ClassVar, Self
 
 import psycopg
+from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_attempts, timeout_from_conninfo
 from psycopg.pq import TransactionStatus as Status
 
@@ -21,7 +23,7 @@ IDLE_TRANSACTION_SECONDS = Limit("ZAPCORE_IDLE_TRANSACTION_SECONDS", 10)
 
 # What DATABASE_URL's `options` set has the source "client", and is left alone.
 _GREETING = """
-    SELECT pg_is_in_recovery(), current_setting('synchronous_commit'),
+    SELECT pg_is_in_recovery(), pg_postmaster_start_time(), current_setting('synchronous_commit'),
         ARRAY(SELECT name FROM pg_settings WHERE source = 'client')
 """
 # A PgBouncer that carries prepared statements between servers gives them names of its own.
@@ -30,7 +32,13 @@ _RENAMES_STATEMENTS = r"""
     WHERE name LIKE 'PGBOUNCER\_%' AND statement = current_query()
 """
 
-_seconds_wasted: dict[tuple[object, ...], float] = {}  # by each host that failed its last try
+_RECHECK_SECONDS = 3
+
+_Host = tuple[object, ...]
+_seconds_wasted: dict[_Host, float] = {}  # by each host that failed its last try
+# By a URL's hosts: the one that last answered as the primary, and when its server started.
+_primaries: dict[tuple[_Host, ...], tuple[_Host, datetime]] = {}
+_recheck_at: dict[tuple[_Host, ...], float] = {}
 
 
 class Session(psycopg.Connection[tuple[Any, ...]]):
@@ -43,6 +51,10 @@ class Session(psycopg.Connection[tuple[Any, ...]]):
     }
     # Behind a pooler, the statement that each transaction must begin with.
     preamble: str | None = None
+    _hosts: tuple[_Host, ...] = ()
+    _host: _Host
+    _params: dict[str, Any]
+    _server_started: datetime
 
     @classmethod
     def connect(cls, conninfo: str = "", **params: Any) -> Self:
@@ -63,6 +75,8 @@ class Session(psycopg.Connection[tuple[Any, ...]]):
                 failures.append(error)
             else:
                 _seconds_wasted.pop(host, None)
+                session._host, session._hosts, session._params = host, tuple(attempts), params
+                _primaries[session._hosts] = host, session._server_started
                 return session
         if len(failures) == 1:
             raise failures[0]
@@ -71,7 +85,7 @@ class Session(psycopg.Connection[tuple[Any, ...]]):
 
     def _set_up(self) -> None:
         # libpq's own check believes what a pooler remembers of its first connection.
-        [(is_standby, commit, given)] = self.execute(_GREETING, prepare=False)
+        [(is_standby, self._server_started, commit, given)] = self.execute(_GREETING, prepare=False)
         if is_standby:
             raise psycopg.OperationalError(f"{self.info.host}:{self.info.port} is a standby")
         # A frozen process's kernel still answers keepalives.
@@ -90,6 +104,35 @@ class Session(psycopg.Connection[tuple[Any, ...]]):
                 if not self.execute(_RENAMES_STATEMENTS, prepare=True).rowcount:
                     self.execute("DEALLOCATE ALL", prepare=False)
                     self.prepare_threshold = None
+
+    def wait[T](self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
+        return super().wait(self._watched(gen) if len(self._hosts) > 1 else gen, *args, **kwargs)
+
+    def _watched[T](self, gen: PQGen[T]) -> PQGen[T]:
+        """Hangs up if another host becomes the primary while this one says nothing.
+
+        A pooler whose server has gone holds a query for two minutes, and a frozen server for ever.
+        """
+        patient_until = monotonic() + _RECHECK_SECONDS
+        try:
+            wanted = next(gen)
+            while True:
+                ready = yield wanted
+                if not ready and monotonic() > patient_until and self._is_replaced():
+                    with _twin_socket(self) as twin:
+                        _hang_up(twin)
+                wanted = gen.send(ready)
+        except StopIteration as end:
+            result: T = end.value
+            return result
+
+    def _is_replaced(self) -> bool:
+        if monotonic() > _recheck_at.get(self._hosts, 0):
+            _recheck_at[self._hosts] = monotonic() + _RECHECK_SECONDS
+            with suppress(psycopg.OperationalError):
+                Session.connect(**self._params).close()
+        host, started = _primaries[self._hosts]
+        return host != self._host and started != self._server_started  # poolers may share a server
 
     def run(self, statement: bytes, params: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         """Its parameters are written as $1 and $2."""
@@ -140,13 +183,8 @@ def setting_statement(settings: Mapping[str, object], *, local: bool = False) ->
 @contextmanager
 def _closed_on_failure(session: Session, seconds: float) -> Iterator[None]:
     """Silence is failure too: a pooler whose server has gone lets a query wait for minutes."""
-
-    def hang_up() -> None:
-        with suppress(OSError):
-            twin.shutdown(socket.SHUT_RDWR)
-
-    with socket.socket(fileno=os.dup(session.fileno())) as twin:
-        timer = threading.Timer(seconds, hang_up)  # beat has no gevent
+    with _twin_socket(session) as twin:
+        timer = threading.Timer(seconds, _hang_up, [twin])  # beat has no gevent
         timer.start()
         try:
             yield
@@ -155,3 +193,12 @@ def _closed_on_failure(session: Session, seconds: float) -> Iterator[None]:
             raise
         finally:
             timer.cancel()
+
+
+def _twin_socket(session: Session) -> socket.socket:
+    return socket.socket(fileno=os.dup(session.fileno()))
+
+
+def _hang_up(twin: socket.socket) -> None:
+    with suppress(OSError):
+        twin.shutdown(socket.SHUT_RDWR)
