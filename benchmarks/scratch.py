@@ -6,6 +6,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from sandbox.node.program import find_node
 from tests.support.network import cut_off
 from zapcore.launcher.home import Home
 from zapcore.launcher.postgres import prepare_postgres
@@ -28,4 +29,5 @@ def leave_network():
     with scratch_folder() as folder:  # fetches the servers while we still can
         prepare_postgres(Home(folder))
         prepare_redis(Home(folder))
+        find_node()
     os.execvpe("unshare", cut_off(sys.orig_argv), os.environ | {LEFT: "1"})

@@ -21,6 +21,7 @@ PAGE = 100
 POLLED_SHARE = 0.3
 MOST_DELIVERIES = 30
 REFUSED_ONE_IN = 50  # the first call of step b gets a 503
+RETRY = {"uncertain": "retry"}  # a frozen worker's call may lose its connection
 
 LARGE_ONE_IN = 100  # such a hook, and as many replies to step a, take a run to the heavy lane
 PADDING = "x" * 300_000
@@ -62,28 +63,28 @@ class Traffic:
             await runner.cleanup()
 
     def steps(self):
-        def post(name, **fields):
-            request = {"url": f"{self.url}/{name}", "json": {"n": "{{trigger.n}}", **fields}}
-            retry = {"uncertain": "retry"}  # a frozen worker's call may lose its connection
-            return {
-                "id": name,
-                "app": "http",
-                "action": "request",
-                "input": request,
-                "retry": retry,
-            }
+        return [self._post("a"), self._post("b", "a"), self._post("c", "b")]
 
-        return [
-            post("a"),
-            post("b", ref="{{steps.a.body.receipt}}"),
-            post("c", ref="{{steps.b.body.receipt}}"),
-        ]
+    def _post(self, name, after=None, path=None, **fields):
+        ref = {"ref": f"{{{{steps.{after}.body.receipt}}}}"} if after else {}
+        body = {"n": "{{trigger.n}}", **ref, **fields}
+        request = {"url": f"{self.url}/{path or name}", "json": body}
+        return {"id": name, "app": "http", "action": "request", "input": request, "retry": RETRY}
+
+    def calls_of(self, number):
+        """The calls that its run must make, each with the one whose receipt it sends back."""
+        return {"a": None, "b": "a", "c": "b"}
+
+    def tasks_of(self, number):
+        return len(STEPS)
 
     def add_hook(self, client, servers, first_steps=()):
+        self.hooks.append(self._start_hook(client, servers, [*first_steps, *self.steps()]))
+
+    def _start_hook(self, client, servers, steps):
         trigger = {"app": "webhook", "event": "catch", "input": {"dedupe_key": "{{trigger.n}}"}}
-        zap = {"trigger": trigger, "steps": [*first_steps, *self.steps()]}
-        url = client.start_zap(zap)["hook_url"]
-        self.hooks.append([server + url[url.index("/hooks/") :] for server in servers])
+        url = client.start_zap({"trigger": trigger, "steps": steps})["hook_url"]
+        return [server + url[url.index("/hooks/") :] for server in servers]
 
     def add_feed(self, client):
         self.feeds.append([])
@@ -104,13 +105,16 @@ class Traffic:
                 if (early := began + number / rate - time.time()) > 0.005:
                     await asyncio.sleep(early)
                 self.offered[number] = time.time()
-                if self._chance.random() < POLLED_SHARE:
+                if urls := self._hook_for(number):
+                    sending.create_task(self._deliver(session, urls, number))
+                else:
                     self._chance.choice(self.feeds).append(number)
                     self.polled.add(number)
                     self.accepted[number] = time.time()
-                else:
-                    urls = self._chance.choice(self.hooks)
-                    sending.create_task(self._deliver(session, urls, number))
+
+    def _hook_for(self, number):
+        """None if it is to be polled."""
+        return None if self._chance.random() < POLLED_SHARE else self._chance.choice(self.hooks)
 
     async def _deliver(self, session, urls, number):
         """As a careful sender does: again and again, by turns to each server."""
@@ -144,10 +148,14 @@ class Traffic:
         if calls and request.transport:
             call.sender = self.senders.get(request.transport.get_extra_info("peername")[1])
         calls.append(call)
+        self._note(step, body)
         if step == STEPS[-1]:
             self.done.setdefault(number, call.at)
         reply = {"receipt": receipt} | (self._padding(number, 2) if step == "a" else {})
         return web.json_response(reply, status=503 if refused else 200)
+
+    def _note(self, step, body):
+        """For a subclass that acts on calls."""
 
     def _padding(self, number, remainder):
         is_large = self._some_large and number % LARGE_ONE_IN == remainder

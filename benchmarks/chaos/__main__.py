@@ -19,9 +19,9 @@ import psutil
 import uvloop
 
 from benchmarks.chaos.faults import Blow, HeavyLanes, plan_round
+from benchmarks.chaos.varied import VariedTraffic
 from benchmarks.chaos.verdict import judge, read_stored
 from benchmarks.scratch import leave_network, scratch_folder
-from benchmarks.traffic import Traffic
 from tests.support.cluster import ADDRESSES, Cluster
 from tests.support.network import can_drop_packets
 from tests.support.waiting import eventually
@@ -35,7 +35,9 @@ SHORTEST_CUT_SECONDS = 12  # by then PostgreSQL has given up on the connections 
 class Chaos:
     def __init__(self, cluster, options):
         self.cluster, self.options = cluster, options
-        self.traffic = Traffic(options.seed, some_large=True)
+        self.traffic = VariedTraffic(options.seed, some_large=True)
+        (cluster.folder / "shop").mkdir()
+        self.shop = Cluster(cluster.folder / "shop")  # what SQL steps write to
         self.blows = []
         self._all_done_below = 0
         self._over = False
@@ -52,7 +54,15 @@ class Chaos:
             finally:
                 self._over = True
             # Here, as the servers die with the threads that started them.
-            return await asyncio.to_thread(read_stored, self.cluster)
+            return await asyncio.to_thread(self._read)
+
+    def _read(self):
+        self.traffic.read_outcomes(self.cluster)
+        return read_stored(self.cluster)
+
+    def discard(self):
+        self.cluster.discard()
+        self.shop.discard()
 
     def _numbers(self, striking):
         """As many as were asked for, and more until the last fault is over."""
@@ -63,6 +73,7 @@ class Chaos:
 
     def _start(self):
         cluster = self.cluster
+        self.shop.start_servers()
         cluster.start_servers()
         cluster.prepare()
         cluster.sql(Path(__file__).with_name("witness.sql").read_text())
@@ -77,6 +88,7 @@ class Chaos:
             self.traffic.add_hook(client, [web.url for web in self.webs])
         for _ in range(FEEDS):
             self.traffic.add_feed(client)
+        self.traffic.add_varied_hook(client, [web.url for web in self.webs], self.shop)
 
     def _strike_all(self):
         options, chance = self.options, random.Random(self.options.seed)
@@ -149,7 +161,7 @@ def main():
         try:
             stored = uvloop.run(chaos.run())
         finally:
-            chaos.cluster.discard()
+            chaos.discard()
             if options.log:
                 options.log.write_text(chaos.cluster.output())
     broken, allowed = judge(chaos.traffic, stored, chaos.blows)
@@ -158,6 +170,7 @@ def main():
     verdict = {
         "events": len(chaos.traffic.accepted),
         "polled": len(chaos.traffic.polled),
+        "varied": len(chaos.traffic.reports),
         "hooks sent again": chaos.traffic.resent,
         "tasks": stored.usage,
         "faults": len(chaos.blows),

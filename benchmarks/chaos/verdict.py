@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from apps.runs.packing import unpack
-from benchmarks.traffic import STEPS
 
 RECOVERY_SECONDS = 30
 IN_FLIGHT_SECONDS = 5  # the longest from a call to its commit, or from a thaw to a call
@@ -31,9 +30,10 @@ def read_stored(cluster):
         runs[numbers[run_id]].append((status, tasks))
     for at, run_id, states in cluster.sql("SELECT at, run_id, states FROM witness ORDER BY at"):
         for state in map(json.loads, unpack(states).splitlines()):
-            if state.get("status") == "completed":
-                receipts = commits[numbers.get(run_id), state["step_id"]]
-                receipts.setdefault(state["output"]["body"]["receipt"], at)
+            match state:
+                case {"status": "completed", "output": {"body": {"receipt": receipt}}}:
+                    name = "".join(map(str, [state["step_id"], *state.get("path", ())]))
+                    commits[numbers.get(run_id), name].setdefault(receipt, at)
     [(usage, tallied)] = cluster.sql(
         "SELECT (SELECT sum(tasks) FROM runs_usage), (SELECT sum(tasks) FROM runs_tally)"
     )
@@ -49,13 +49,15 @@ def judge(traffic, stored, blows):
             broken["fired twice"].append(number)
         elif not runs or runs[0][0] != "completed":
             broken["lost"].append((number, runs))
-        elif runs[0][1] != len(STEPS):
+        elif runs[0][1] != traffic.tasks_of(number):
             broken["wrong task count"].append(number)
         else:
             for problem, step in _judge_run(number, traffic, stored, blows, allowed):
                 broken[problem].append((number, step, traffic.calls[number, step]))
-    if not stored.usage == stored.tallied == len(STEPS) * len(traffic.accepted):
+    if not stored.usage == stored.tallied == sum(map(traffic.tasks_of, traffic.accepted)):
         broken["wrong task count"].append({"usage": stored.usage, "tally": stored.tallied})
+    if wrong := list(traffic.wrong_results()):
+        broken["wrong result"] = wrong
     for blow in blows:
         if blow.recovered - blow.began > RECOVERY_SECONDS:
             broken["slow recovery"].append(blow)
@@ -63,18 +65,18 @@ def judge(traffic, stored, blows):
 
 
 def _judge_run(number, traffic, stored, blows, allowed):
-    ref, overtaken = None, Counter()
-    for step in STEPS:
+    receipts, overtaken = {None: None}, Counter()
+    for step, before in traffic.calls_of(number).items():
         calls, commits = traffic.calls[number, step], stored.commits[number, step]
         if len(commits) != 1:
             yield "not one committed result", step
             return
         [(receipt, committed_at)] = commits.items()
-        if any(call.ref != ref for call in calls):
+        if any(call.ref != receipts[before] for call in calls):
             yield "went on from an uncommitted result", step
         if len({call.key for call in calls}) != 1:
             yield "idempotency key changed", step
-        ref = receipt
+        receipts[step] = receipt
         for call in calls:
             if call.at > committed_at:
                 freeze = _freeze_that_held(call, committed_at, blows)

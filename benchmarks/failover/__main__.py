@@ -19,20 +19,20 @@ from benchmarks.chaos.__main__ import Chaos
 from benchmarks.chaos.faults import Blow, killed
 from benchmarks.chaos.verdict import RECOVERY_SECONDS, judge
 from benchmarks.failover import demotion
-from benchmarks.failover.cluster import SETTLING_SECONDS, ReplicatedCluster, find_servers
+from benchmarks.failover.cluster import SERVERS, SETTLING_SECONDS, ReplicatedCluster, find_servers
 from benchmarks.failover.hosts import Host
 from benchmarks.scratch import leave_network, scratch_folder
 from tests.support.waiting import eventually
 
 DEMOTION_SECONDS = 15
 STRIKES = {"kill": lambda host: killed(host.server), "cut": Host.cut, "split": Host.split}
-FAULTS = [f"{kind}-{server}" for server, kind in product(("redis", "postgres"), STRIKES)]
+FAULTS = [f"{kind}-{server}" for server, kind in product(SERVERS, STRIKES)]
 
 
 class Failovers(Chaos):
     def __init__(self, cluster, options):
         super().__init__(cluster, options)
-        self.figures, self.exited = {}, []
+        self.figures, self.exited = [], []
 
     def _start(self):
         super()._start()
@@ -51,6 +51,9 @@ class Failovers(Chaos):
         """The victim stays away until its successor has done all the work."""
         kind, server = fault.split("-")
         find = self.cluster.primary_redis if server == "redis" else self.cluster.primary_database
+        # The other cluster's repairs load the disk, which would spoil a timing.
+        for each in SERVERS if self.options.timed else [server]:
+            self.cluster.wait_for_spares(each)
         host = eventually(find, SETTLING_SECONDS)
         with STRIKES[kind](host):
             blow = Blow(kind.replace("split", "cut"), host.name, 0, time.time())
@@ -60,10 +63,10 @@ class Failovers(Chaos):
             resumed = eventually(lambda: self._first_done_from(number), SETTLING_SECONDS)
             self._wait_for_all_offered()
             moments = {"promoted": promoted, "resumed": resumed, "caught up": time.time()}
-        self.cluster.wait_for_spares()
         blow.mended, blow.recovered = time.time(), resumed
-        self.figures[fault] = {name: round(at - blow.began, 1) for name, at in moments.items()}
-        print(fault, host.name, json.dumps(self.figures[fault]), flush=True)
+        seconds = {name: round(at - blow.began, 1) for name, at in moments.items()}
+        self.figures.append((fault, seconds))
+        print(fault, host.name, json.dumps(seconds), flush=True)
 
     def _first_done_from(self, number):
         done = self.traffic.done.copy()
@@ -87,21 +90,24 @@ def main():
         if name.startswith("ZAPCORE_") and name != "ZAPCORE_CACHE":
             del os.environ[name]
     os.environ.pop("DATABASE_URL", None)  # never load a real stack
-    with scratch_folder() as folder:
-        seconds = demotion.seconds_to_recover(folder)
-    print(f"demote-redis, behind a fixed address: resumed in {seconds:.1f} s", flush=True)
-    too_slow = ["demote-redis"] if seconds > DEMOTION_SECONDS else []
+    too_slow = []
+    if options.timed:
+        with scratch_folder() as folder:
+            seconds = demotion.seconds_to_recover(folder)
+        print(f"demote-redis, behind a fixed address: resumed in {seconds:.1f} s", flush=True)
+        too_slow += ["demote-redis"] if seconds > DEMOTION_SECONDS else []
     with scratch_folder() as folder:
         run = Failovers(cluster := ReplicatedCluster(folder), options)
         try:
             stored = uvloop.run(run.run())
         finally:
-            cluster.discard()
+            run.discard()
             if options.log:
                 options.log.write_text(cluster.output())
     broken, allowed = judge(run.traffic, stored, run.blows)
     broken.pop("slow recovery", None)
-    too_slow += [name for name, it in run.figures.items() if it["resumed"] > RECOVERY_SECONDS]
+    if options.timed:
+        too_slow += [name for name, it in run.figures if it["resumed"] > RECOVERY_SECONDS]
     broken |= {kind: cases for kind, cases in (("slow", too_slow), ("exited", run.exited)) if cases}
     for kind, cases in broken.items():
         print(kind, *islice(cases, 3), sep="\n  ", file=sys.stderr)
@@ -121,6 +127,7 @@ def parse_arguments():
     add = parser.add_argument
     add("faults", nargs="*", choices=FAULTS, default=FAULTS, help="by default, all")
     add("--rate", type=float, default=30, help="events a second")
+    add("--untimed", dest="timed", action="store_false", help="judge all but the time to recover")
     add("--log", type=Path, help="a file for the output of all the processes")
     parser.set_defaults(seed=1, events=0)
     return parser.parse_args()

@@ -20,6 +20,7 @@ from zapcore.launcher.postgres import find_programs
 from zapcore.launcher.processes import Program
 from zapcore.runtime.primary_redis import Sentinels
 
+SERVERS = ("redis", "postgres")
 SETTLING_SECONDS = 300
 # The shortest lease that Patroni allows. Its default is 30 s. A quorum promotes the replica that
 # is furthest on, so no commit has to wait for the other to be rewound.
@@ -53,7 +54,8 @@ class ReplicatedCluster(Cluster):
             self._start_postgres(host)
         for host in self.redises:
             self._start_redis(host)
-        self.wait_for_spares()
+        for server in SERVERS:
+            self.wait_for_spares(server)
 
     def host(self, name, address=None):
         return super().host(name, DATABASE_URL=self._url(6432), REDIS_URL=self.redis_url())
@@ -81,16 +83,12 @@ class ReplicatedCluster(Cluster):
         with Redis(self.primary_redis().address, password=self._password) as redis:
             return redis.zcard("queue:workers")
 
-    def wait_for_spares(self):
-        """Until each cluster has a primary, and could lose it."""
+    def wait_for_spares(self, server):
+        """Until that cluster has a primary, and could lose it."""
 
         def has_spares():
-            primaries = self._databases_that_are("primary")
-            followers = [it["state"] for each in primaries for it in each.get("replication", ())]
-            assert (len(primaries), followers) == (1, ["streaming"] * 2)
-            assert len(self._databases_that_are("quorum")) == 2
             with suppress(RedisError):
-                return self._sentinels_agree()
+                return self._sentinels_agree() if server == "redis" else self._databases_agree()
 
         eventually(has_spares, SETTLING_SECONDS)
 
@@ -116,6 +114,12 @@ class ReplicatedCluster(Cluster):
                     found.append(reply.json())
         return found
 
+    def _databases_agree(self):
+        primaries = self._databases_that_are("primary")
+        followers = [it["state"] for each in primaries for it in each.get("replication", ())]
+        assert (len(primaries), followers) == (1, ["streaming"] * 2)
+        return len(self._databases_that_are("quorum")) == 2
+
     def _sentinels_agree(self):
         primary, _ = self._sentinels.find_primary()
         with Redis(primary, password=self._password) as redis:
@@ -125,6 +129,9 @@ class ReplicatedCluster(Cluster):
             with Redis(host.address, 26379, protocol=2) as sentinel:
                 view = sentinel.sentinel_master("zapcore")
                 assert (view["ip"], view["flags"]) == (primary, "master")
+                # One that still has a replica down as a primary would demote it, were it promoted.
+                roles = [it["role-reported"] for it in sentinel.sentinel_slaves("zapcore")]
+                assert roles == ["slave"] * 2
                 for others in (sentinel.sentinel_slaves, sentinel.sentinel_sentinels):
                     flags = [other["flags"] for other in others("zapcore")]
                     assert flags in (["slave"] * 2, ["sentinel"] * 2)

@@ -9,7 +9,7 @@ import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
 
-from tests.support.network import has_only_loopback
+from tests.support.network import cut_off, has_only_loopback
 from tests.support.waiting import eventually
 from zapcore.launcher.processes import Program
 
@@ -20,6 +20,17 @@ AS_A_MACHINE = [
     *("unshare", "--map-user=1", "--map-group=1", "--ipc"),
     *("--pid", "--mount-proc", "--kill-child"),
 ]
+
+
+def why_no_hosts():
+    """What stops this machine from making them, or None."""
+    links = "ip link add name bridge0 type bridge && ip link add name one type veth peer name two"
+    command = cut_off(["sh", "-c", f'{links} && "$@" true', "sh", *AS_A_MACHINE])
+    try:
+        trial = subprocess.run(command, capture_output=True, text=True)
+    except FileNotFoundError as error:
+        return str(error)
+    return f"status {trial.returncode}: {trial.stderr.strip()}" if trial.returncode else None
 
 
 def make_bridge():

@@ -2,13 +2,13 @@ import json
 import subprocess
 import sys
 import warnings
-from types import SimpleNamespace
 
 import pytest
 
 from benchmarks.chaos.faults import Blow
+from benchmarks.chaos.varied import VariedTraffic
 from benchmarks.chaos.verdict import Stored, judge
-from benchmarks.traffic import Call
+from benchmarks.traffic import Call, Traffic
 from tests.support.stack import ROOT
 
 FROZEN = 77
@@ -24,7 +24,8 @@ def test_every_promise_holds_through_one_fault_of_each_kind():
     first, *_, last = done.stdout.splitlines()
     if left_out := "left out" in first:
         warnings.warn(first, stacklevel=1)
-    assert json.loads(last)["faults"] >= 15 - left_out
+    verdict = json.loads(last)
+    assert verdict["faults"] >= 15 - left_out and verdict["varied"] >= 30
 
 
 @pytest.fixture
@@ -36,7 +37,8 @@ def story():
         for (step, at), ref in zip(times.items(), (None, 100, 110), strict=True)
     }
     commits = {(0, step): {at: at + 0.1} for step, at in times.items()}
-    story = SimpleNamespace(accepted=[0], calls=calls, blows=[])
+    story = Traffic(seed=1)
+    story.accepted, story.calls, story.blows, story.wrong_results = [0], calls, [], list
     story.stored = Stored({0: [("completed", 3)]}, commits, 3, 3)
     story.broken = lambda: set(judge(story, story.stored, story.blows)[0])
     assert not story.broken()
@@ -79,3 +81,18 @@ def test_the_verdict_excuses_one_call_that_was_frozen_before_the_commit(
     story.blows = [Blow("freeze", "worker1", FROZEN, frozen_at, mended=125, recovered=125)]
     story.calls[0, "b"] += [Call(125.5, 1, 100, "b", sender) for sender in senders]
     assert story.broken() == (set() if is_excused else {"committed step repeated"})
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"comment": ""}, {"signal": 0}, {"file": ""}, {"rows": []}, {"counts": [1, 2, 4]}],
+)
+def test_the_verdict_sees_a_wrong_result_of_each_kind_of_step(wrong):
+    traffic = VariedTraffic(seed=1)
+    traffic.orders, traffic.unclaimed_events = [(0, 7)], 1
+    traffic.calls[0, "b"] = [Call(1, 8, 7, "b")]
+    report = {"comment": "Fine, 0.", "signal": -33, "file": "MCAxIDI=", "rows": [{"n": 0}]}
+    traffic.reports[0] = [report := report | {"counts": [1, 2, 3]}]
+    assert not list(traffic.wrong_results())
+    report |= wrong
+    assert list(traffic.wrong_results())
