@@ -1,9 +1,11 @@
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from uuid import UUID
 
 import pytest
 from redis import RedisError
 
+from tests.support.waiting import eventually
 from zapcore import fairqueue
 from zapcore.fairqueue import Queued, heavy
 
@@ -134,8 +136,7 @@ def test_an_accounts_place_is_forgotten_once_the_round_has_passed_it(redis):
 
 def test_a_worker_that_leaves_runs_behind_wakes_another(redis):
     push(1, range(10))
-    fairqueue.wait_for_push(1)
-    claim(3)
+    assert len(fairqueue.claim("w", 3, {}, 10, wait=1).run_ids) == 3
     assert redis.llen("queue:bell") == 1
     claim(7)
     assert redis.llen("queue:bell") == 0
@@ -169,3 +170,13 @@ def test_an_endless_line_of_newcomers_is_served_in_order_and_starves_nobody():
         served += [account for account, _ in claim(90)]
     assert served.count(1) == 3
     assert [each for each in served if each != 1] == list(newcomers[: len(served) - 3])
+
+
+def test_a_claim_that_waits_takes_what_is_pushed_meanwhile(redis):
+    redis.script_flush()
+    for number in range(2):  # the first finds that Redis lacks the script
+        with ThreadPoolExecutor(1) as pool:
+            claimed = pool.submit(fairqueue.claim, "w", 3, {}, 10, wait=1.5)
+            eventually(lambda: redis.info("clients")["blocked_clients"])
+            push(1, [number])
+        assert len(claimed.result().run_ids) == 1

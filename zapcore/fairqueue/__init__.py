@@ -47,17 +47,17 @@ def push(accounts: Iterable[Queued]) -> None:
 
 
 def claim(
-    worker: str, count: int, running: Mapping[int, int], most_per_account: int
+    worker: str, count: int, running: Mapping[int, int], most_per_account: int, wait: float = 0
 ) -> ClaimedRuns:
-    """Take up to `count` ids. `running` has this worker's runs per account, where changed."""
+    """Take up to `count` ids. `running` has this worker's runs per account, where changed.
+
+    It first waits up to `wait` seconds for a push.
+    """
+    bell = [("BLPOP", "queue:bell", wait)] if wait else []
     counts = [part for pair in running.items() for part in pair]
-    reply = _claim(worker, _WORKER_SECONDS, count, most_per_account, *counts)
+    reply = _claim(worker, _WORKER_SECONDS, count, most_per_account, *counts, first=bell)
     filled, more, ids, accounts, emptied = reply
     return ClaimedRuns([id_.decode() for id_ in ids], accounts, bool(more), not filled, emptied)
-
-
-def wait_for_push(seconds: float) -> None:
-    client().blpop(["queue:bell"], seconds)
 
 
 def fill(push_everything: Callable[[], None]) -> bool:

@@ -4,7 +4,7 @@ import atexit
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -18,6 +18,8 @@ import psycopg
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, connections, transaction
 from django.db.models import QuerySet
+from gevent import monkey
+from psycopg.abc import PQGen
 from psycopg.pq import TransactionStatus
 from psycopg.types.array import ListBinaryDumper
 from psycopg_pool import ConnectionPool
@@ -56,6 +58,21 @@ _PLANNING = {
 
 class _StatementSession(Session):
     settings = Session.settings | _PLANNING | {"TimeZone": "UTC"}
+
+    def wait[T](self, gen: PQGen[T], *args: Any, **options: Any) -> T:
+        """psycopg's own way, through gevent's `poll`, costs as much as the rest of a statement."""
+        if args or options or not monkey.is_module_patched("select"):
+            return super().wait(gen, *args, **options)
+        hub = gevent.get_hub()
+        try:
+            events = next(gen)  # psycopg's numbers for reading and writing are gevent's
+            while True:
+                with closing(hub.loop.io(self.pgconn.socket, events)) as watcher:
+                    hub.wait(watcher)
+                events = gen.send(events)
+        except StopIteration as end:
+            result: T = end.value
+            return result
 
 
 class _Transaction(NamedTuple):

@@ -1,8 +1,9 @@
 """Redis holds hints only. Every caller must carry on when it raises RedisError."""
 
+from collections.abc import Sequence
 from functools import cache
 from hashlib import sha1
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -16,7 +17,7 @@ from redis.retry import Retry
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.primary_redis import following_primary, plain_url
 
-Command = tuple[bytes | str | int, ...]
+Command = tuple[bytes | str | float, ...]
 
 # Blocking reads must ask for less than this.
 TIMEOUT_SECONDS = 2
@@ -59,12 +60,31 @@ def post_together(*commands: Command) -> None:
     _together.post(commands)
 
 
+def _exchange(*commands: Command) -> list[Any]:
+    """One round trip on a bare connection, at half the cost of the client's many layers.
+
+    A command that is refused has its error for a reply.
+    """
+    pool = client().connection_pool
+    server: Any = pool.get_connection()
+    try:
+        server.send_packed_command(server.pack_commands(commands))
+        replies = []
+        for _ in commands:
+            try:
+                replies.append(server.read_response())
+            except redis.ResponseError as error:
+                replies.append(error)
+        return replies
+    finally:
+        pool.release(server)
+
+
 def _send_all(groups: list[tuple[Command, ...]]) -> list[list[Any] | Exception]:
-    pipeline = client().pipeline()
-    for commands in groups:
-        for command in commands:
-            pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
-    replies = iter(pipeline.execute(raise_on_error=False))
+    *queued, executed = _exchange(("MULTI",), *chain.from_iterable(groups), ("EXEC",))
+    if isinstance(executed, Exception):
+        raise next((each for each in queued if isinstance(each, Exception)), executed)
+    replies = iter(executed)
     each = [list(islice(replies, len(commands))) for commands in groups]
     return [next((reply for reply in own if isinstance(reply, Exception)), own) for own in each]
 
@@ -80,15 +100,11 @@ class Script:
         self._source = path.read_text()
         self._digest = sha1(self._source.encode(), usedforsecurity=False).hexdigest()
 
-    def __call__(self, *args: bytes | str | float) -> Any:
-        """On a bare connection, at half the cost of the client's many layers."""
-        pool = client().connection_pool
-        server: Any = pool.get_connection()
-        try:
-            server.send_command("EVALSHA", self._digest, 0, *args)
-            return server.read_response()
-        except NoScriptError:
-            server.send_command("EVAL", self._source, 0, *args)
-            return server.read_response()
-        finally:
-            pool.release(server)
+    def __call__(self, *args: bytes | str | float, first: Sequence[Command] = ()) -> Any:
+        """The `first` commands share its round trip, and their replies are dropped."""
+        *_, reply = _exchange(*first, ("EVALSHA", self._digest, 0, *args))
+        if isinstance(reply, NoScriptError):
+            [reply] = _exchange(("EVAL", self._source, 0, *args))
+        if isinstance(reply, Exception):
+            raise reply
+        return reply

@@ -34,6 +34,7 @@ class FastLane:
         self._name = uuid4().hex
         self._runs = HeldRuns(lambda: self.draining)
         self._claim_size = ClaimSize()
+        self._found_empty = False
 
     def serve(self) -> None:
         heartbeat = gevent.spawn(self._runs.keep_leases)
@@ -59,11 +60,14 @@ class FastLane:
 
     def _take_round(self) -> None:
         cpu, runs = time.process_time(), self._runs
+        was_empty, self._found_empty = self._found_empty, False
         counts = {account_id: runs.by_account[account_id] for account_id in runs.unreported}
         runs.unreported.clear()
         runs.changed.clear()
         wanted, most_of_one = self._room()
-        claim = fairqueue.claim(self._name, wanted, counts, most_of_one)
+        claim = fairqueue.claim(self._name, wanted, counts, most_of_one, wait=int(was_empty))
+        if was_empty:
+            cpu = time.process_time()
         if claim.needs_filling:
             runs.unreported.update(runs.by_account)
             if not fairqueue.fill(lambda: refill_queues(whole=True)):
@@ -77,7 +81,7 @@ class FastLane:
                 claim, cpu=time.process_time() - cpu, in_flight=len(runs), now=time.monotonic()
             )
         if not claim.more:
-            fairqueue.wait_for_push(1)
+            self._found_empty = True
         elif not claim.run_ids:
             self._wait_for_slot(0.01)  # not for long, as another account's run may come
 

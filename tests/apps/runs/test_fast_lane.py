@@ -11,7 +11,7 @@ from zapcore import fairqueue
 
 
 def test_accounts_with_slow_calls_leave_slots_for_a_newcomer(monkeypatch):
-    started, answered = Counter(), Event()
+    started, answered, claim = Counter(), Event(), fairqueue.claim
 
     def lease(run_id):
         return SimpleNamespace(id=run_id, account_id=int(run_id, 16) >> 64, queued_for=0)
@@ -23,7 +23,7 @@ def test_accounts_with_slow_calls_leave_slots_for_a_newcomer(monkeypatch):
     monkeypatch.setattr(fast_lane, "SLOTS", 100)
     monkeypatch.setattr(fast_lane, "take_leases", lambda ids, *_: list(map(lease, ids)))
     monkeypatch.setattr(held_runs, "execute", execute)
-    monkeypatch.setattr(fairqueue, "wait_for_push", lambda _: None)
+    monkeypatch.setattr(fairqueue, "claim", lambda *args, wait: claim(*args))
     monkeypatch.setattr(fast_lane.FastLane, "_wait_for_slot", lambda *_: None)
     monkeypatch.setattr(ClaimSize, "adjust", lambda *_, **__: None)  # it goes by the CPU's speed
     fairqueue.fill(lambda: None)
