@@ -26,7 +26,7 @@ _SEEDS = Path(__file__).parents[1] / "idle_zaps.sql"
 _FIELDS = {"base_url": "http://127.0.0.1", "auth": "bearer", "token": "never-sent"}
 _STATEMENTS = """
     SELECT (shared_blks_hit + shared_blks_read) / calls, shared_blks_hit + shared_blks_read, query
-    FROM pg_stat_statements WHERE query !~ 'pg_stat_statements' ORDER BY 1 DESC
+    FROM pg_stat_statements WHERE query !~ 'pg_stat_statements|checked_for = ' ORDER BY 1 DESC
 """
 _OUTAGE = """
     INSERT INTO triggers_outage (began_at, ended_at, done_through)
@@ -83,11 +83,22 @@ def seed(stack, zap_id, first, last):
     stack.sql("CHECKPOINT")
 
 
+def end_outages(stack):
+    """A restart counts as one, and so does a stall. A sweep under way may write its row back."""
+    while stack.sql("DELETE FROM triggers_outage RETURNING id"):
+        time.sleep(3)
+    eventually(lambda: not stack.sql(_UNANNOUNCED), timeout=60)
+    stack.sql("DELETE FROM accounts_notification")  # an idle account has none
+
+
 def measure_with(engine, zaps):
     stack, figures = engine.stack, {}
 
     @contextmanager
-    def phase(name, *, stopped=False):
+    def phase(name, *, stopped=False, outage=False):
+        end_outages(stack)
+        if outage:
+            stack.sql(_OUTAGE)
         stack.sql("SELECT pg_stat_statements_reset()")
         before = 0 if stopped else engine.cpu_seconds().total()
         if stopped:
@@ -107,12 +118,9 @@ def measure_with(engine, zaps):
 
     with phase("start", stopped=True):
         stack.start(*engine.options.up)
-    stack.sql(_OUTAGE)
-    with phase("after an outage"):
+    with phase("after an outage", outage=True):
         time.sleep(IDLE_SECONDS / 2)
-    stack.sql("DELETE FROM triggers_outage")
-    eventually(lambda: not stack.sql(_UNANNOUNCED), timeout=60)
-    stack.sql("DELETE FROM accounts_notification")  # an idle account has none
+    end_outages(stack)
     engine.settle()
     with phase("idle"):
         time.sleep(IDLE_SECONDS)
@@ -121,8 +129,8 @@ def measure_with(engine, zaps):
     with phase("every sweep"):
         stack.run("shell", "-c", f"from {__name__} import sweep; sweep()")
     terms = stack.run("shell", "-c", f"from {__name__} import print_terms; print_terms()").stdout
-    stack.sql(_FALL_DUE, [terms.split()[-1], SUBSCRIPTIONS])
     with phase("subscriptions"):  # their hourly check, beside all that an idle stack does
+        stack.sql(_FALL_DUE, [terms.split()[-1], SUBSCRIPTIONS])
         time.sleep(IDLE_SECONDS)
     assert not stack.sql(_UNCHECKED)
 
@@ -133,6 +141,7 @@ def measure_with(engine, zaps):
     with phase("hooks"):  # each to a Zap, and an account, that no process has met
         report = engine.load(hook=[f"{base}/{id_}" for id_ in ids[:HOOKS]], n=HOOKS, rate=40)
     figures |= pick(report, "ack_p50_ms", "ack_p99_ms", "to_a_p50_ms", "to_a_p99_ms")
+    end_outages(stack)
     stack.sql(_QUEUE, [ids])
     with phase("refill"):
         stack.redis().flushall()
