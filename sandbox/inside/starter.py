@@ -5,15 +5,12 @@ import ctypes
 import os
 import signal
 import sys
-from contextlib import suppress
-from pathlib import Path
 
 import pyseccomp as seccomp
 
 from sandbox.inside import frames
 
 _CLONE_PARENT = 0x8000  # each copy is the worker's own child, as if the worker had started it
-_SESSIONS_NICENESS = 5  # all copies together then weigh a third of what a role does
 _DESCRIPTORS = (0, 2)  # the channel, and standard error
 
 
@@ -23,8 +20,6 @@ def await_turn() -> str:
     number = seccomp.resolve_syscall(seccomp.Arch.NATIVE, "clone")
     arguments = [ctypes.c_long(it) for it in (number, _CLONE_PARENT | signal.SIGCHLD, 0, 0, 0, 0)]
     os.setsid()  # in the worker's session, Node would use up the worker's share of the CPU
-    with suppress(OSError):  # the kernel may not share it by session
-        Path("/proc/self/autogroup").write_text(str(_SESSIONS_NICENESS))
     frames.write(0, frames.READY, b"")
     while True:
         word, attached, *_ = control.recvmsg(64, _socket.CMSG_SPACE(4 * len(_DESCRIPTORS)))
