@@ -98,6 +98,32 @@ def responding(lab, n):
     assert list(map(int, replies)) == list(range(n))
 
 
+def forms_arrive(lab, *, forms, fields):
+    """Each is shown, and then sent."""
+    asked = [
+        {"name": f"field_{i}", "type": "choice", "options": list("abc")} for i in range(fields)
+    ]
+    given = {"title": "Survey", "fields": [{"name": "n", "type": "number"}, *asked]}
+    trigger = {"app": "form", "event": "submitted", "input": given}
+    zap = lab.zap(lab.sink(["{{trigger.n}}", "{{trigger.field_0}}"]), trigger=trigger)
+    answers = {field["name"]: "b" for field in asked}
+    with lab.timing():
+        for _ in range(forms):
+            assert asked[-1]["name"] in lab.client.get(zap["hook_url"]).text
+        lab.send(zap["hook_url"], [{"data": {"n": n} | answers} for n in range(forms)])
+    assert sorted(lab.received) == [[n, "b"] for n in range(forms)]
+
+
+@case("hosted form", "form", 20)
+def many_forms(lab, n):
+    forms_arrive(lab, forms=n, fields=5)
+
+
+@case("hosted form, long", "field", 180)
+def long_forms(lab, n):
+    forms_arrive(lab, forms=20, fields=n // 20)
+
+
 def mentions_arrive(lab, *, hooks, zaps):
     team = uuid4().hex
     grant = {"access_token": "xoxb-benchmark", "bot_user_id": "U0BOT", "team": {"id": team}}

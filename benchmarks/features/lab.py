@@ -2,7 +2,8 @@
 
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from uuid import uuid4
 
 import psycopg
 
@@ -27,9 +28,26 @@ class Lab(StandIn):
     def __init__(self, engine, database):
         super().__init__(engine)
         self._database = database
+        self.servers, self._running = ExitStack(), {}
         before = engine.cpu_seconds()
         time.sleep(IDLE_SECONDS)
         self._idle_cpu = engine.cpu_seconds() - before
+
+    def server(self, start):
+        """What `start` gives. It runs from its first use until the lab closes."""
+        if start not in self._running:
+            self._running[start] = self.servers.enter_context(start())
+        return self._running[start]
+
+    def connect(self, app, fields):
+        """What a step or trigger needs, to use a new connection."""
+        name = uuid4().hex
+        self.client.call("POST", "/connections", {"app": app, "name": name, "fields": fields})
+        return {"connection": name}
+
+    def wait_until_waiting(self, count):
+        waiting = "SELECT count(*) FROM runs_run WHERE status = 'waiting'"
+        eventually(lambda: self.sql(waiting) == [(count,)], timeout=300)
 
     def fire(self, zap, *triggers):
         """Time a run for each trigger. They go in one request, so that hooks cost little."""
@@ -63,4 +81,7 @@ class Lab(StandIn):
 def open_lab(engine):
     url = engine.stack.home.embedded_database_url()
     with psycopg.connect(url, autocommit=True) as database, Lab(engine, database).serving() as lab:
-        yield lab
+        try:
+            yield lab
+        finally:
+            lab.servers.close()

@@ -128,6 +128,61 @@ def one_at_a_time(lab, n):
     assert lab.received == list(range(n))
 
 
+@case("`concurrency_key`, 10 runs for each", "run", 100)
+def one_for_each_key(lab, n):
+    keys = n // 10
+    lab.fire(lab.zap(lab.sink(N), concurrency_key=f"{{{{trigger | modulo({keys})}}}}"), *range(n))
+    assert sorted(lab.received, key=lambda i: i % keys) == sorted(range(n), key=lambda i: i % keys)
+
+
+@case("`concurrency_key`, two long lines", "run", 40)
+def two_lines(lab, n):
+    lab.fire(lab.zap(lab.sink(N), concurrency_key="{{trigger | modulo(2)}}"), *range(n))
+    assert sorted(lab.received, key=lambda i: i % 2) == [*range(0, n, 2), *range(1, n, 2)]
+
+
+def events_meet_runs(lab, n, key, sent, *, early=False):
+    """The events' data is their number, which each run adds to its own."""
+    key = uuid4().hex + key
+    wait = {"id": "paid", "wait": {"event": key, "timeout": "1h"}}
+    waiter = lab.zap(wait, lab.sink("{{steps.paid.data | add(trigger)}}"))
+    sender = lab.zap(step("tell", "zapcore", "signal", key=key, data=N))
+    with lab.timing():
+        if not early:
+            lab.send(waiter["hook_url"], [{"json": list(range(n))}])
+            lab.wait_until_waiting(n)
+        lab.send(sender["hook_url"], [{"json": list(sent)}])
+        if early:
+            eventually(lambda: lab.endings(sender) == {"completed": n}, timeout=300)
+            lab.send(waiter["hook_url"], [{"json": list(range(n))}])
+    assert len(lab.received) == n
+
+
+@case("wait, and a signal for each", "run", 100)
+def signal_each(lab, n):
+    events_meet_runs(lab, n, N, range(n))
+    assert sorted(lab.received) == list(range(0, 2 * n, 2))
+
+
+@case("wait, and one signal for all", "run", 100)
+def signal_all(lab, n):
+    events_meet_runs(lab, n, "", [1])
+    assert sorted(lab.received) == list(range(1, n + 1))
+
+
+@case("wait, for kept events of one key", "run", 100)
+def kept_events(lab, n):
+    events_meet_runs(lab, n, "", range(n), early=True)
+    assert sum(lab.received) == n * (n - 1)
+
+
+@case("wait, in a loop that times out", "item", 50)
+def waits_in_a_loop(lab, n):
+    wait = {"event": uuid4().hex + "{{item}}", "timeout": 1, "on_timeout": [lab.sink("{{item}}")]}
+    lab.fire(lab.zap(loop(N, {"id": "paid", "wait": wait}, concurrency=100)), list(range(n)))
+    assert sorted(lab.received) == list(range(n))
+
+
 @case("delay of 2.1 s", "run", 200)
 def delay(lab, n):
     each_run_sends(lab, n, [{"id": "wait", "delay": {"for": 2.1}}, lab.sink(N)])
@@ -142,6 +197,18 @@ def approval(lab, n):
         eventually(lambda: len(lab.received) == n)
         lab.send(None, [{"url": url, "json": {"decision": "approve"}} for url in lab.received])
     assert lab.endings(zap) == {"completed": n}
+
+
+@case("approval, `on_reject`", "run", 20)
+def rejection(lab, n):
+    branches = {"notify": [lab.sink("{{approval.url}}", "ask")], "on_reject": [lab.sink(N)]}
+    zap = lab.zap({"id": "review", "approval": branches}, lab.sink(-1, "never"))
+    with lab.timing():
+        lab.send(zap["hook_url"], [{"json": list(range(n))}])
+        eventually(lambda: len(lab.received) == n)
+        lab.send(None, [{"url": url, "json": {"decision": "reject"}} for url in lab.received])
+    assert sorted(lab.received[n:]) == list(range(n))
+    assert lab.endings(zap) == {"filtered": n}
 
 
 @case("child Zap", "run", 50)
@@ -214,6 +281,21 @@ def code_on_large_data(lab, n):
     script = step("script", "code", "python", code="output = {'rows': data[::-1]}", data=N)
     lab.fire(lab.zap(script, lab.sink("{{steps.script.rows[0].id}}")), rows(n))
     assert lab.received == [n - 1]
+
+
+@case("JavaScript, on large data", "row", 5000)
+def javascript_on_large_data(lab, n):
+    script = step("script", "code", "javascript", code="return {rows: data.reverse()}", data=N)
+    lab.fire(lab.zap(script, lab.sink("{{steps.script.rows[0].id}}")), rows(n))
+    assert lab.received == [n - 1]
+
+
+@case("JavaScript that makes requests", "request", 50)
+def javascript_requests(lab, n):
+    call = f"await fetch('{URL}/sink', {{method: 'POST', body: String(data * 5 + i)}})"
+    code = f"for (let i = 0; i < 5; i++) {call}; return {{}}"
+    lab.fire(lab.zap(step("script", "code", "javascript", code=code, data=N)), *range(n // 5))
+    assert sorted(lab.received) == list(range(n))
 
 
 def rows(count):

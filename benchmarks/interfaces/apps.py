@@ -1,4 +1,4 @@
-"""Partners' apps with many operations."""
+"""Partners' apps with many operations, and long indexes of apps."""
 
 import json
 
@@ -44,3 +44,27 @@ def operations_in_an_app(bench, size):
     assert len(bench.call("read the app", "GET", f"/apps/{key}").json()["actions"]) == size
     assert key in bench.call("list all apps", "GET", "/apps").text
     assert key in bench.visit("pick an action", "/zaps/offers")
+    assert "change_kind" in bench.visit("its page", f"/apps/{key}")
+    assert key in bench.call("a Zap's schema", "GET", "/zap-schema").text
+
+
+def entries_in_the_indexes(bench, size):
+    about = "Manage the contacts, deals and invoices of your **team**, and send them mail. " * 3
+    bench.outside.routes["/pieces"] = lambda *_: [
+        {"name": f"@shop/piece-tool{n}", "displayName": f"Tool{n} CRM", "description": about}
+        for n in range(size // 5)
+    ]
+    info = {n: {"title": f"Service{n} API", "description": about} for n in range(size)}
+    bench.outside.routes["/apis"] = lambda *_: {
+        f"service{n}.example": {"versions": {"1": {"info": info[n], "swaggerUrl": f"/{n}.json"}}}
+        for n in range(size)
+    }
+    for key in (redis := bench.stack.redis()).scan_iter("*directory:*"):
+        redis.delete(key)
+    last = f"Service{size - 1}"
+    with bench.timing("console: the search that reads them"):
+        assert f"{last} API" in bench.browser.get(f"{bench.stack.url}/apps?search={last}").text
+    assert f"{last} API" in bench.visit("search for a name", f"/apps?search={last}")
+    assert "Tool1 CRM" in bench.visit("search for common words", "/apps?search=send+invoices")
+    assert last in bench.call("search for a name", "GET", f"/directory?search={last}").text
+    assert "Slack" in bench.visit("browse", "/apps")

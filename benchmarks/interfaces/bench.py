@@ -28,8 +28,8 @@ class Timing(NamedTuple):
 
 
 class Bench:
-    def __init__(self, stack, folder):
-        self.stack, self.folder = stack, folder
+    def __init__(self, stack, folder, outside):
+        self.stack, self.folder, self.outside = stack, folder, outside
         self.api, self.browser = stack.first_account(), sign_in(stack)
         self.timings = defaultdict(dict)  # by operation, then by size
         self.size = None
@@ -56,13 +56,20 @@ class Bench:
     def call(self, name, method, path, **options):
         return self._request(f"API: {name}", self.api, method, path, **options)
 
-    def visit(self, name, path, form=None):
+    def visit(self, name, path, form=None, **options):
         """The text of a page, or of the answer to a form."""
         kind = "admin" if path.startswith("/admin") else "console"
         token = {"X-CSRFToken": self.browser.cookies["csrftoken"]}
         method, url = "POST" if form else "GET", self.stack.url + path
-        options = {"data": form, "headers": token, "allow_redirects": False}
+        options |= {"data": form, "headers": token, "allow_redirects": False}
         return self._request(f"{kind}: {name}", self.browser, method, url, **options).text
+
+    def submit(self, name, path, form):
+        """Where the form leads."""
+        token = {"X-CSRFToken": self.browser.cookies["csrftoken"]}
+        options = {"data": form, "headers": token, "allow_redirects": False, "also": (302, 303)}
+        url = self.stack.url + path
+        return self._request(f"console: {name}", self.browser, "POST", url, **options).next.path_url
 
     def command(self, name, *arguments):
         with self.timing(f"command: {name}"):
@@ -81,11 +88,11 @@ class Bench:
         wanted = {"id": zap["workflow_id"], "is": status}
         eventually(lambda: self.stack.sql(query, wanted) == [(count,)], timeout=300)
 
-    def _request(self, name, session, method, url, **options):
+    def _request(self, name, session, method, url, also=(), **options):
         for _ in range(READS if method == "GET" else 1):
             with self.timing(name):
                 reply = session.request(method, url, **options)
-            assert 200 <= reply.status_code < 300, (name, reply, reply.text[:1000])
+            assert reply.status_code in (*range(200, 300), *also), (name, reply, reply.text[:1000])
         return reply
 
     def _longest_wait(self, done):

@@ -3,7 +3,9 @@
 import json
 
 import requests
+from aiohttp import web
 
+from benchmarks.stand_in import URL, step
 from tests.support.waiting import eventually
 
 # It calls nothing, and fails unless the amount is a number.
@@ -38,6 +40,42 @@ def unfinished_runs(bench, size):
     bench.wait_for(zap, "cancelled", size)
 
 
+def runs_that_wait_for_an_event(bench, size):
+    zap = bench.api.start_zap({"steps": [{"id": "open", "wait": {"event": "{{trigger.shop}}"}}]})
+    bench.send(zap, [{"shop": f"shop {size}"}] * size)
+    run = f"/workflows/{zap['workflow_id']}/run"
+    bench.call("run one by hand", "POST", run, json={"trigger": {"shop": "other"}})
+    bench.wait_for(zap, "waiting", size + 1)
+    assert "/runs/0" in bench.visit("list them", "/runs?status=waiting")
+    assert "/runs/0" not in bench.visit("list those that need approval", "/runs?status=approval")
+    bench.call("wake one", "POST", "/events", json={"key": "other"})
+    bench.wait_for(zap, "completed", 1)
+    bench.call("wake all", "POST", "/events", json={"key": f"shop {size}", "data": {"open": True}})
+    bench.wait_for(zap, "completed", size + 1)
+
+
+def runs_held_for_review(bench, size):
+    # Each run calls an endpoint of its own, so that no circuit breaker opens.
+    paths = ["/" + "".join(chr(97 + int(digit)) for digit in str(n)) for n in range(size)]
+    bench.outside.routes |= dict.fromkeys(paths, lambda *_: web.Response(status=504))
+    order = step("order", "http", "request", url=URL + "/{{trigger.at}}", json="{{trigger}}")
+    zap = bench.api.start_zap({"steps": [order]})
+    bench.send(zap, [{"at": path[1:]} for path in paths])
+    bench.wait_for(zap, "held", size)
+    assert "order" in bench.visit("review them", "/runs/review")
+    assert "/runs/review" in bench.visit("what needs a person", "/attention")
+    bench.api.call("POST", f"/workflows/{zap['workflow_id']}/pause")
+    held = [run["execution_id"] for run in bench.api.runs(zap)]
+    for verb, ids in (("confirm", held[: size // 4]), ("release", held[-size // 4 :])):
+        path, body = f"/executions/{verb}", {"execution_ids": ids}
+        answer = bench.call(f"{verb} a quarter", "POST", path, json=body).json()
+        assert answer["answered"] == size // 4
+    rest = {"which": "all", "until": "2100-01-01T00:00Z", "confirm": 1}
+    bench.submit("confirm the rest", f"/runs/review?zap={zap['workflow_id']}", rest)
+    assert not bench.stack.sql("SELECT FROM runs_run WHERE hold = 'review'")
+    bench.api.call("DELETE", f"/workflows/{zap['workflow_id']}")
+
+
 def failed_runs(bench, size):
     zap = bench.api.start_zap({"steps": [FORMAT_AMOUNT]})
     zap_id = zap["workflow_id"]
@@ -46,6 +84,10 @@ def failed_runs(bench, size):
     newest = bench.api.call("GET", f"/workflows/{zap_id}/executions")["results"]
     ids = [run["execution_id"] for run in newest]
     assert "/runs/0" in bench.visit("search them", f"/runs?zap={zap_id}&search=of+{size - 1}.")
+    assert f"{size:,}" in bench.visit("count them for a replay", f"/runs/replay?zap={zap_id}")
+    searched = f"/runs/replay?zap={zap_id}&search=of+{size - 1}."
+    assert "sum" in bench.visit("count those that match a search", searched)
+    assert "Test" in bench.visit("what needs a person", "/attention")
     bench.api.call("POST", f"/workflows/{zap_id}/pause")  # so that only the replay is timed
     bench.call("replay one", "POST", f"/executions/{ids[0]}/replay")
     page = {"workflow_id": zap_id, "limit": size // 20}
@@ -96,10 +138,15 @@ def kilobytes_of_data(bench, size):
     detail = bench.call("read a run with them", "GET", f"/executions/{run_id}").json()
     assert detail["trigger"] == {"rows": rows}
     assert "A-0000001" in bench.visit("a timeline with them", f"/runs/{run_id}")
+    found = f"/runs/{run_id}/data?part=Data&find={rows[-1]['sku']}"
+    assert rows[-1]["sku"] in bench.visit("search their tree", found)
+    assert "A-0000001" in bench.call("save it as a test", "GET", f"/executions/{run_id}/test").text
     samples = bench.call("fetch them as a sample", "POST", f"{one}/test").json()["samples"]
     assert samples == [{"rows": rows}]
     shown = bench.visit("show them as a sample", f"/zaps/{zap['workflow_id']}/samples", {"go": 1})
     assert "trigger.rows" in shown
+    picker = f"/zaps/{zap['workflow_id']}/data?at=note"
+    assert "trigger.rows" in bench.visit("pick from them", picker)
     values = {"rows": rows[: len(rows) // 10]}
     assert bench.call("store a tenth as vars", "PUT", "/vars", json=values).json() == values
     assert bench.call("read those vars", "GET", "/vars").json() == values
@@ -123,3 +170,16 @@ def runs_in_cold_storage(bench, size):
     assert bench.call("read one", "GET", one).json() == hot
     bench.call("replay one from there", "POST", f"{one}/replay")
     eventually(lambda: bench.api.call("GET", one)["replays"] == 1)
+    bench.wait_for(zap, "failed", 1)
+    bench.api.call("POST", f"/workflows/{zap['workflow_id']}/pause")
+    theirs = f"zap={zap['workflow_id']}"
+    assert "/runs/0" in bench.visit("list them", f"/runs?{theirs}")
+    assert "/runs/0" in bench.visit("search them", f"/runs?{theirs}&search=1+1+1")
+    assert f"{size:,}" in bench.visit("count them for a replay", f"/runs/replay?{theirs}")
+    half = {"workflow_id": zap["workflow_id"], "limit": size // 2}
+    replayed = bench.call("replay half", "POST", "/executions/replay", json=half).json()
+    assert replayed["remaining"] == size // 2
+    report = bench.submit("replay the rest", "/runs/replay", {"zap": zap["workflow_id"]})
+    assert str(size // 2) in bench.visit("its report", report)
+    bench.wait_for(zap, "held", size)
+    bench.api.call("DELETE", f"/workflows/{zap['workflow_id']}")
