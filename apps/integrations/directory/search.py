@@ -1,5 +1,6 @@
 """One search over the apps that an account has, and those that it could install."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -52,14 +53,14 @@ def search_directory(*, actor: Actor, text: str, fetch: bool) -> Found:
         ],
         **{kind: copy.entries for kind, copy in copies.items()},
     }
-    stems = list(map(stem, wanted))
+    starts = {each: _word_start(each) for each in map(stem, wanted)}
     ranked = sorted(
-        (-score, _KINDS.index(kind), entry.name.casefold(), Match(kind, entry))
+        (-score, _KINDS.index(kind), entry.name.casefold(), kind, entry)
         for kind, entries in sources.items()
         for entry in entries
-        if (score := _score(wanted, stems, entry))
+        if (score := _score(wanted, starts, entry))
     )
-    listed = [match for *_, match in ranked[: MOST_LISTED if wanted else None]]
+    listed = [Match(*each[-2:]) for each in ranked[: MOST_LISTED if wanted else None]]
     unread = max(0, installed.matching - MOST_INSTALLED)
     return Found(listed, len(ranked) - len(listed) + unread, copies)
 
@@ -68,20 +69,24 @@ def _entries(outlines: Iterable[Outline]) -> list[Entry]:
     return [Entry(each.key, each.name, each.description) for each in outlines]
 
 
-def _score(wanted: list[str], stems: list[str], entry: Entry) -> int:
+def _word_start(letters: str) -> re.Pattern[str]:
+    """It looks behind only once it has found them, which is many times quicker."""
+    return re.compile(rf"{re.escape(letters)}(?<![^\W_].{{{len(letters)}}})")
+
+
+def _score(wanted: list[str], starts: dict[str, re.Pattern[str]], entry: Entry) -> int:
     """0 unless each word is somewhere. `mail chimp` finds Mailchimp, and `drive` OneDrive."""
     id = entry.id.rpartition("/piece-")[2]
     text = f"{entry.name} {entry.name.replace(' ', '')} {id} {entry.description}".casefold()
-    if not all(each in text for each in stems):
-        return 0
-    name, key = words_in(entry.name), words_in(id)
-    if "".join(wanted) in ("".join(name), "".join(name).removesuffix("api"), "".join(key)):
+    for letters in starts:
+        if letters not in text:
+            return 0
+    name, key = "".join(words_in(entry.name)), "".join(words_in(id))
+    if "".join(wanted) in (name, name.removesuffix("api"), key):
         return 100
-
-    def score(stem: str) -> int:
-        if any(word.startswith(stem) for word in name + key):
-            return 3
-        return 2 if stem in "".join(name) else any(w.startswith(stem) for w in words_in(text))
-
-    scores = list(map(score, stems))
+    title = f"{entry.name} {id}".casefold()
+    scores = [
+        3 if start.search(title) else 2 if letters in name else bool(start.search(text))
+        for letters, start in starts.items()
+    ]
     return 1 + sum(scores) if all(scores) else 0
