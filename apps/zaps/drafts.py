@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -81,7 +82,12 @@ _decode_work = json_decoder(Work)
 
 
 def published_text(zap: Zap) -> str:
-    return zap.version.source or dump_document(zap.version.read_definition())
+    return zap.version.source or _as_yaml(bytes(zap.version.definition))
+
+
+@lru_cache(maxsize=2)  # every request of the editor wants it, and an edit several times
+def _as_yaml(definition: bytes) -> str:
+    return dump_document(msgspec.json.decode(definition))
 
 
 def get_drafted_zap(*, actor: Actor, zap_id: UUID) -> Zap:

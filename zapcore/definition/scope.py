@@ -35,8 +35,8 @@ class Scope(Struct, frozen=True):
     def inside(self, *names: str) -> Self:
         return replace(self, roots=(*self.roots, *names), depth=self.depth + 1)
 
-    def following(self, ids: Iterable[str]) -> Self:
-        return replace(self, finished=self.finished.union(ids))
+    def following(self, *ids: Iterable[str]) -> Self:
+        return replace(self, finished=self.finished.union(*ids))
 
     def reserves(self, name: str) -> bool:
         return name in _RESERVED_NAMES

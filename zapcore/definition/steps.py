@@ -86,7 +86,7 @@ class StepCompiler:
         compiled = []
         for index in in_order(after):
             step, here = steps[index], f"{field}[{index}]"
-            seen = scope.following(id_ for i in after[index] for id_ in done_with.get(i, ()))
+            seen = scope.following(*(done_with.get(i, ()) for i in after[index]))
             done_with[index] = seen.following(self.ids_in([step])).finished
             if isinstance(written[index], dict):
                 ids = tuple(steps[earlier].get("id", "") for earlier in after[index])
