@@ -117,6 +117,16 @@ def changing_draft(*, actor: Actor, zap: Zap) -> Iterator[Work]:
         _store(draft, work)
 
 
+def add_first_drafts(*, actor: Actor, texts: dict[Zap, str]) -> None:
+    """Of Zaps that the caller's transaction has made."""
+    assert actor.member_id
+    drafts = []
+    for zap, text in texts.items():
+        drafts.append(draft := Draft(account_id=zap.account_id, member_id=actor.member_id, zap=zap))
+        _seal(draft, Work(text=text, name=zap.name, base=zap.version.number))
+    Draft.objects.bulk_create(drafts)
+
+
 def changing_drafts(**which: object) -> Iterator[tuple[UUID, Work]]:
     """Every member's, each with its Zap's id. The caller has a transaction, and reads them all."""
     drafts = Draft.objects.filter(**which).select_for_update().order_by("pk")
@@ -138,6 +148,10 @@ def _opened(draft: Draft) -> Work:
 
 
 def _store(draft: Draft, work: Work) -> None:
+    _seal(draft, work)
+    draft.save()
+
+
+def _seal(draft: Draft, work: Work) -> None:
     draft.name = None if work.text is None else storable(work.name[:200])
     draft.sealed = sealing.seal_for(draft, zlib.compress(encode_json(work), 1))
-    draft.save()

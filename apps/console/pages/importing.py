@@ -1,5 +1,6 @@
 """Importing a Zapier export, and its report."""
 
+from itertools import batched
 from typing import Any
 
 from django import forms
@@ -10,13 +11,14 @@ from apps.accounts.models import Role
 from apps.connections.lookup import usable_connections
 from apps.console.views import ConsoleView
 from apps.integrations.directory.indexes import INDEXES
-from apps.lifecycle.importing import import_zap
+from apps.lifecycle.importing import import_zaps
 from zapcore.errors import Refusal, TooLarge
-lazy from apps.integrations.zapier.converting import Imported, convert_zaps
+lazy from apps.integrations.zapier.converting import convert_zaps
 lazy from apps.integrations.zapier.export import MOST_BYTES, read_export
 lazy from apps.integrations.zapier.report import Report
 
 MOST_ZAPS = 500
+_SAVED_TOGETHER = 25  # saving lets other requests in
 
 
 class ExportForm(forms.Form):
@@ -55,18 +57,14 @@ class FromZapier(ConsoleView):
             raise TooLarge(f"It has over {MOST_ZAPS} Zaps. Use `zapcore import zapier`.")
         report = Report.of([], (entry.id for entry in INDEXES["piece"].kept().entries))
         rows = []
-        for imported in convert_zaps(exported, timezone):  # saving each lets other requests in
-            report.zaps.append(imported)
-            todos = [(todo, report.piece_for(todo)) for todo in imported.todos]
-            rows.append((imported, todos, *self._save(imported)))
+        for batch in batched(convert_zaps(exported, timezone), _SAVED_TOGETHER, strict=False):
+            saved = import_zaps(actor=self.actor, definitions=[each.definition for each in batch])
+            for imported, outcome in zip(batch, saved, strict=True):
+                report.zaps.append(imported)
+                todos = [(todo, report.piece_for(todo)) for todo in imported.todos]
+                rows.append((imported, todos, *outcome))
         made = set(usable_connections(actor=self.actor).values_list("name", flat=True))
         return self.render("imported", report=report, rows=rows, made=made)
-
-    def _save(self, imported: Imported) -> tuple[Any, str]:
-        try:
-            return import_zap(actor=self.actor, definition=imported.definition)
-        except Refusal as refusal:
-            return None, str(refusal)
 
 
 urlpatterns = [path("zaps/import", FromZapier.as_view(), name="import")]
