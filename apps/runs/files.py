@@ -52,6 +52,8 @@ class RunFiles(FileStore):
         return file.as_value()
 
     def save_spool(self, name: str, content_type: str, spool: Spool) -> dict[str, Any]:
+        if len(spool) < LARGE_BYTES:  # as each of an archive's many members may be
+            return self.save(File(name, content_type, b"".join(spool.pieces())))
         return self._save_pieces(File(name, content_type, b""), spool)
 
     def _save_pieces(self, file: File, content: bytes | Spool) -> dict[str, Any]:
