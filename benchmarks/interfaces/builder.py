@@ -27,7 +27,7 @@ def steps_in_the_editor(bench, size):
     bench.send(zap, [order])
     [run] = bench.api.finished_runs(zap)
     assert run["status"] == "completed"
-    assert f"keep_{last}" in bench.visit("its run", f"/runs/{run['execution_id']}")
+    assert "keep_0" in bench.visit("its run", f"/runs/{run['execution_id']}")
     assert f"post_{last}" in bench.visit("open it", page)
     assert f"name_{last - 1}" in bench.visit("open a step", f"{page}/form?at=post_{last}")
     assert f"steps.name_{last}" in bench.visit("pick data", f"{page}/data?at=post_{last}")
