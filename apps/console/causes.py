@@ -14,7 +14,7 @@ from apps.connections.models import Connection
 from apps.connections.models import Status as ConnectionStatus
 from apps.console.needs import Needs
 from apps.runs.history.activity import latest_runs
-from apps.runs.history.archived import find_anywhere
+from apps.runs.history.archived import find_statuses
 from apps.runs.models import Hold
 from apps.zaps.models import Status, Zap
 from zapcore.flow.status import RunStatus
@@ -57,13 +57,11 @@ def list_causes(
     rest = groups.pop()["latest"] if len(groups) > limit else rest
     latest = Notification.objects.in_bulk(group["latest"] for group in groups)
     judge = _Judge(Actor.of(member), list(latest.values()))
-    runs = find_anywhere(member.account_id, {id_ for g in groups for id_ in g["run_ids"] or ()})
+    statuses = find_statuses(member.account_id, {i for g in groups for i in g["run_ids"] or ()})
     causes = []
     for group in groups:
         notice = latest[group["latest"]]
-        ends = Counter(
-            runs[id_].status if id_ in runs else "gone" for id_ in {*(group["run_ids"] or ())}
-        )
+        ends = Counter(statuses.get(id_, "gone") for id_ in {*(group["run_ids"] or ())})
         mended = judge.mended(notice, ends)
         causes.append(
             Cause(notice, group["times"], group["unread"], mended, ends[RunStatus.FAILED])

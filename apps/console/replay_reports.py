@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 from django.core.cache import cache
 
 from apps.accounts.actors import Actor
-from apps.runs.history.archived import Archived, find_anywhere
+from apps.runs.history.archived import Archived, find_statuses
 from apps.runs.history.selection import Selection
 from apps.runs.recovery.bulk_replay import replay_runs
 from apps.runs.recovery.replay import ReplayOptions
@@ -43,9 +43,7 @@ class ReplayReport:
         cache.set(f"replay:{self.account_id}:{self.id}", self, _KEPT_SECONDS)
 
     def outcomes(self) -> dict[str, int]:
-        return dict(
-            Counter(r.status for r in find_anywhere(self.account_id, self.followed).values())
-        )
+        return dict(Counter(find_statuses(self.account_id, self.followed).values()))
 
     def new_failures(self) -> list[tuple[str | None, str | None, int]]:
         """The commonest steps and errors."""

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db import connection
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from apps.accounts.text import storable
 from apps.runs.history.selection import Selection, where_given
@@ -15,6 +16,7 @@ from apps.runs.models.archives import IS_BUNDLE
 from apps.runs.retention.bundles import ArchivedRun, load, runs_in
 from apps.runs.retention.cold import repeated_if_overtaken
 from zapcore.flow.status import RunStatus
+from zapcore.runtime.db import uuid_array
 from zapcore.runtime.objectstore import CALLS_AT_ONCE
 
 _PAGE = 200
@@ -170,6 +172,17 @@ def find_anywhere(
     going = Run.objects.filter(account_id=account_id, id__in=run_ids).only("zap_id", "status")
     found = {run.id: run for run in going}
     return {**found, **find_ended(account_id, set(run_ids) - found.keys())}
+
+
+def find_statuses(account_id: int, run_ids: Collection[UUID]) -> dict[UUID, str]:
+    """As `find_anywhere`, but for thousands: it builds no model, and sends the ids as one value."""
+    found, left = dict[UUID, str](), set(run_ids)
+    for runs in (Run.objects, FinishedRun.objects):
+        if left:
+            ids = RawSQL("SELECT unnest(%s::uuid[])", [uuid_array(left)])
+            found.update(runs.filter(account_id=account_id, id__in=ids).values_list("id", "status"))
+            left -= found.keys()
+    return found | {id_: run.status for id_, run in find_archived(account_id, left).items()}
 
 
 @repeated_if_overtaken
