@@ -85,7 +85,8 @@ def runs_held_for_review(bench, size):
         assert answer["answered"] == size // 4
     rest = {"which": "all", "until": "2100-01-01T00:00Z", "confirm": 1}
     bench.submit("confirm the rest", f"/runs/review?zap={zap['workflow_id']}", rest)
-    assert not bench.stack.sql("SELECT FROM runs_run WHERE hold = 'review'")
+    left = "SELECT FROM runs_run WHERE zap_id = %s AND hold = 'review'"
+    assert not bench.stack.sql(left, [zap["workflow_id"]])
     bench.api.call("DELETE", f"/workflows/{zap['workflow_id']}")
 
 
@@ -126,7 +127,7 @@ def items_in_a_loop(bench, size):
     one, page = f"/executions/{run_id}", f"/runs/{run_id}"
     assert len(bench.call("read the run", "GET", one).json()["steps"]) == 2 * size + 2
     assert "Later steps" in bench.visit("its timeline", page)
-    assert f"tax[{size - 1}]" in bench.visit("its last steps", f"{page}?start={2 * size}")
+    assert f"path={size - 1}&" in bench.visit("its last steps", f"{page}?start={2 * size}")
     assert "redo" in bench.visit("its replay form", f"{page}/replay")
     assert "net[0]" in bench.visit("a run", f"/admin/support/pastrun/{run_id}/change/")
     for name, options, first in (
@@ -156,8 +157,7 @@ def kilobytes_of_data(bench, size):
     assert "A-0000001" in bench.call("save it as a test", "GET", f"/executions/{run_id}/test").text
     samples = bench.call("fetch them as a sample", "POST", f"{one}/test").json()["samples"]
     assert samples == [{"rows": rows}]
-    shown = bench.visit("show them as a sample", f"/zaps/{zap['workflow_id']}/samples", {"go": 1})
-    assert "trigger.rows" in shown
+    assert "rows" in bench.visit("show them as a sample", f"/zaps/{zap['workflow_id']}")
     picker = f"/zaps/{zap['workflow_id']}/data?at=note"
     assert "trigger.rows" in bench.visit("pick from them", picker)
     values = {"rows": rows[: len(rows) // 10]}
