@@ -60,8 +60,11 @@ class _StatementSession(Session):
     settings = Session.settings | _PLANNING | {"TimeZone": "UTC"}
 
     def wait[T](self, gen: PQGen[T], *args: Any, **options: Any) -> T:
-        """psycopg's own way, through gevent's `poll`, costs as much as the rest of a statement."""
-        if args or options or not monkey.is_module_patched("select"):
+        """psycopg's own way, through gevent's `poll`, costs as much as the rest of a statement.
+
+        But it wakes now and then, which a session needs if another host may become the primary.
+        """
+        if args or options or len(self._hosts) > 1 or not monkey.is_module_patched("select"):
             return super().wait(gen, *args, **options)
         hub = gevent.get_hub()
         try:

@@ -11,7 +11,7 @@ from gevent.hub import Waiter
 
 type _Job = Callable[[], object]
 
-_MOST_IDLE = 100
+_MOST_IDLE = 256
 _idle: list[Waiter[_Job]] = []
 
 

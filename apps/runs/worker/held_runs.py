@@ -2,24 +2,23 @@
 
 import logging
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
-from contextvars import Context
+from functools import partial
 
 import gevent
 from gevent.event import Event
-from gevent.hub import Waiter
 
 from apps.runs.worker.execution import execute
 from apps.runs.worker.leases import LEASE_SECONDS, Lease, renew_leases
 from apps.runs.worker.progress import progress
 from zapcore.runtime import metrics
+from zapcore.runtime.greenlets import spawn_reused
 from zapcore.runtime.limits import Limit
 
 logger = logging.getLogger(__name__)
 
 SLOTS = Limit("ZAPCORE_WORKER_SLOTS", 2500)
-_MOST_SPARE = 256
 
 
 class HeldRuns:
@@ -29,8 +28,6 @@ class HeldRuns:
         self.changed = Event()  # set when a run leaves
         self._should_stop = should_stop
         self._leases: dict[int, Lease] = {}
-        self._starting: deque[Lease] = deque()
-        self._spare: list[Waiter[None]] = []
 
     def __len__(self) -> int:
         return len(self._leases)
@@ -40,21 +37,7 @@ class HeldRuns:
         progress.note_lease(time.monotonic())
         self._leases[id(lease)] = lease
         self.by_account[lease.account_id] += 1
-        self._starting.append(lease)
-        if self._spare:
-            gevent.get_hub().loop.run_callback(self._spare.pop().switch, None)
-        else:
-            gevent.spawn_raw(self._take_runs)
-
-    def _take_runs(self) -> None:
-        """A new greenlet for each run would cost three system calls and fresh pages."""
-        while True:
-            Context().run(self._run, self._starting.popleft())
-            if len(self._spare) >= _MOST_SPARE:
-                return
-            waiter: Waiter[None] = Waiter()
-            self._spare.append(waiter)
-            waiter.get()
+        spawn_reused(partial(self._run, lease))
 
     def _run(self, lease: Lease) -> None:
         try:
