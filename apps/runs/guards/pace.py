@@ -113,7 +113,7 @@ class Pace(Struct, array_like=True):
         if len(self.marks) <= 3 * _MARKS:
             return None
         first, second, third = spans = [b - a for a, b in pairwise(self.marks[::-_MARKS][3::-1])]
-        if third > 2.5 * second or max(spans) > 6 * min(spans):
+        if third > 2.5 * second or max(spans) > 6 * min(spans) or self._has_leapt(max(spans)):
             return None
         lag = max(1.5 * min(spans), 2 * self.tried_lag, _SHORTEST_LAG)
         began_slowly = self.marks[-1 - 3 * _MARKS] * self.rate > self.runs / 32
@@ -125,6 +125,13 @@ class Pace(Struct, array_like=True):
             elif lag < 3:  # it may have multiplied until its app could send no faster
                 under_way = 3 * self.runs
         return Suspicion(lag, self.rate, under_way) if lag <= longest else None
+
+    def _has_leapt(self, span: float) -> bool:
+        """From a slow trickle to a burst. A loop's laps are as sudden from its start."""
+        steps = [b - a for a, b in zip(self.marks, self.marks[2:], strict=False)]
+        first = steps[:_MARKS]
+        is_sudden = 30 * min(steps[-2 * _MARKS :]) < span
+        return span > 2 and is_sudden and 100 * min(first) > max(first)
 
     def _suspect_burst(self, longest: float) -> Suspicion | None:
         rate, burst = self.rate, self._burst()

@@ -393,6 +393,18 @@ def test_neither_larger_batches_nor_a_trickle_after_them_are_laps_of_the_first(s
     assert len(world.run().delays) == 13_110 and max(world.delays) < 1
 
 
+@pytest.mark.parametrize("seed", [0, 3, 13])
+def test_a_trickle_and_then_a_burst_are_not_taken_for_growth(seed):
+    world = World(seed, most_writes=5000, runs_a_second=400)
+    for number in range(110):
+        world.send(number / 5)
+    for size in (500, 2000):
+        world.run().now += 1.5
+        for at in accumulate(world.random.expovariate(700) for _ in range(size)):
+            world.send(at)
+    assert len(world.run().delays) == 2610 and max(world.delays) < 2
+
+
 def test_repeated_bursts_are_tried_once_and_a_loop_after_them_is_still_paused():
     for seed in SEEDS:
         world = bursts(seed, [40] * 10, pause=2)
