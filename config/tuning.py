@@ -15,6 +15,8 @@ logger = logging.getLogger(__name__)
 _COLLECT_SECONDS = 20
 _COLLECT_OBJECTS = 500_000
 _FULL_EVERY = 30
+# With more new objects than this, one would take over 25 ms, and is put off for a while.
+_QUICK_OBJECTS, _MOST_PUT_OFF = 50_000, 15
 
 
 def tune_process() -> None:
@@ -41,5 +43,8 @@ def _log_failure(_: object, *exc_info: Any) -> None:
 
 def _keep_collecting() -> None:
     for number in count(1):
-        gevent.sleep(_COLLECT_SECONDS)
+        for _ in range(_MOST_PUT_OFF):
+            gevent.sleep(_COLLECT_SECONDS)
+            if gc.get_count()[0] < _QUICK_OBJECTS:
+                break
         gc.collect(1 if number % _FULL_EVERY else 2)
