@@ -65,7 +65,7 @@ class Walk:
         `depth`: it reads this many items, known or not, for any that have joined or changed.
         """
         self.bookmark = seen.bookmark  # until it has gone there; at the end, for the next walk
-        self._depth = min(max(depth, seen.bookmark.depth if seen.bookmark else 0), SEEN_IDS)
+        self._depth = min(max(depth, seen.bookmark.depth if seen.bookmark else 0), int(SEEN_IDS))
         self.top_count = 0  # the items down to where a walk with no depth ends
         self.may_stop = False  # it reads on only for its depth
         self._known_passed = 0

@@ -25,7 +25,7 @@ def test_the_store_moves_only_with_the_runs(user, mock_api, monkeypatch):
     for _ in range(2):
         poll(user, zap, status=422)
     with monkeypatch.context() as patch:
-        patch.setattr(store, "admit", lambda _: 1 / 0)
+        patch.setattr(store, "admit_in_transaction", lambda _: 1 / 0)
         poll(user, zap, status=500)
     poll(user, zap)
     poll(user, zap)
@@ -38,7 +38,7 @@ def test_a_project_key_is_shared_with_actions_and_a_crash_skips_nothing(user, en
     assert engine.run(action, {"put": None}).steps[0].output == {"page": 1}
     engine.run(action, {"put": 10})
     with monkeypatch.context() as patch:
-        patch.setattr(store, "admit", lambda _: 1 / 0)
+        patch.setattr(store, "admit_in_transaction", lambda _: 1 / 0)
         poll(user, zap, status=500)
     poll(user, zap)
     poll(user, zap)

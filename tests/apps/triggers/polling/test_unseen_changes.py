@@ -148,9 +148,11 @@ def messages(mock_api, count, size):
     return source
 
 
-@pytest.mark.parametrize("primed", [10_000, 5400], ids=["whole", "in part"])
+@pytest.mark.parametrize(
+    ("primed", "hours"), [(10_000, 4), (5400, 4), (5400, 1000)], ids=["whole", "in part", "deepest"]
+)
 def test_a_change_at_any_depth_of_a_list_of_declared_order_fires(
-    turn_on, mock_api, monkeypatch, primed
+    turn_on, mock_api, monkeypatch, primed, hours
 ):
     lower(monkeypatch, "ZAPCORE_MAX_PRIMED_IDS", primed)
     source = messages(mock_api, 6000, 200)
@@ -159,7 +161,7 @@ def test_a_change_at_any_depth_of_a_list_of_declared_order_fires(
         source.items[place]["status"] = "undelivered"
     assert (check(zap), fired(zap)) == (1, [5700])
     lower(monkeypatch, "ZAPCORE_MAX_POLL_PAGES", 10)
-    assert (an_hour_later(zap, 4), an_hour_later(zap, 4)) == (2, 0)
+    assert (an_hour_later(zap, hours), an_hour_later(zap, hours)) == (2, 0)
     assert sorted(fired(zap)) == [610, 4000, 5700]
 
 
