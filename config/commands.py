@@ -37,7 +37,7 @@ def prepare() -> None:
         _check_settings()
         try:
             client().ping()
-        except (RedisError, ValueError) as error:
+        except RedisError as error:
             raise Unavailable(f"Cannot use the Redis server in REDIS_URL: {error}") from error
         check_schema(about_to_migrate=True)
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
@@ -65,6 +65,7 @@ def _check_settings() -> None:
     try:
         configured_policy()
         configured_proxy()
+        client()
     except ValueError as error:
         raise Refusal(str(error)) from error
     configured_store()

@@ -104,8 +104,8 @@ def check_health() -> Health:
         served_at: Any = client().set(_HEAVY_SERVED, now, nx=True, get=True)
         waiting, heavy_is_busy = heavy.count_waiting_turns(), client().exists(_HEAVY_PROGRESS)
         refusal: Any = client().get(_REFUSAL)
-    except RedisError:
-        return _health(found | {"redis": "Redis does not answer."})
+    except RedisError as error:
+        return _health(found | {"redis": outages.describe(error)})
     if refusal and not found["postgres"]:
         found["postgres"] = refusal.decode()
     found |= {"redis": None, "workers": None if workers else "No worker is taking runs."}

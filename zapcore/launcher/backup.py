@@ -1,6 +1,7 @@
 """`zapcore backup` and `zapcore restore`: PostgreSQL's own programs, in the server's version."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -36,18 +37,33 @@ def back_up(file: Path) -> None:
 
 
 def restore(file: Path, *, check: bool) -> None:
-    with _database() as url:
+    major = major_of(file)
+    with _database(oldest=major) as url:
         if not _is_empty(url):
             raise Conflict(
                 "The database is not empty. Restore into a new ZAPCORE_HOME, or a new database "
                 "in DATABASE_URL."
             )
-        _run("pg_restore", url, "--single-transaction", "--no-owner", "--no-acl", file.absolute())
+        options = "--single-transaction", "--no-owner", "--no-acl"
+        try:
+            _run("pg_restore", url, *options, file.absolute())
+        except Unavailable as error:
+            if "unsupported version" in str(error):
+                raise Conflict(f"The backup needs PostgreSQL {major} or later.") from None
+            raise
         with _connect(url) as server:
             server.execute("ANALYZE")
         print("The backup is restored.", flush=True)
         if check and not _check_connections():
             print("To check its connections, start zapcore and run `zapcore check_connections`.")
+
+
+def major_of(backup: Path) -> int:
+    """The version of PostgreSQL that its header names, or 0. An older pg_restore cannot say."""
+    with suppress(OSError), backup.open("rb") as file:
+        if found := re.search(rb"\0(\d\d)\.\d", file.read(256)):
+            return int(found[1])
+    return 0
 
 
 def _check_connections() -> bool:
@@ -62,7 +78,7 @@ def _check_connections() -> bool:
 
 
 @contextmanager
-def _database() -> Iterator[str]:
+def _database(oldest: int = 0) -> Iterator[str]:
     """Its URL. An embedded server that is not running is started for the length of the block."""
     home = Home.from_environment()
     if url := os.environ.get("DATABASE_URL") or home.shared_settings().get("DATABASE_URL"):
@@ -75,7 +91,8 @@ def _database() -> Iterator[str]:
     supervisor = Supervisor()
     with home.exclusive():
         try:
-            supervisor.start([prepare_postgres(home)], until=partial(postgres_is_ready, home))
+            server = prepare_postgres(home, oldest)
+            supervisor.start([server], until=partial(postgres_is_ready, home))
             yield url
         finally:
             supervisor.stop()

@@ -50,13 +50,16 @@ TUNING = {
 }
 
 
-def prepare_postgres(home: Home) -> Program:
-    """Make the data folder if need be, and return the server that runs on it."""
+def prepare_postgres(home: Home, oldest: int = 0) -> Program:
+    """Make the data folder if need be, and return the server that runs on it.
+
+    A new folder is of at least the `oldest` major version.
+    """
     folder = home.postgres_folder
     user = unprivileged_user()
     version_file = folder / "PG_VERSION"
     major = int(version_file.read_text()) if version_file.exists() else None
-    programs = find_programs(major, user)
+    programs = find_programs(major, user, oldest)
     if major is None:
         _create_cluster(folder, programs, user)
     if user and folder.stat().st_uid != user.pw_uid:  # restored from a backup, say
@@ -103,10 +106,10 @@ def _by_descriptor(descriptor: int) -> str:
     return f"/proc/self/fd/{descriptor}/."
 
 
-def find_programs(major: int | None, user: pwd.struct_passwd | None) -> Path:
+def find_programs(major: int | None, user: pwd.struct_passwd | None, oldest: int = 0) -> Path:
     """The programs of that major version, or for a new data folder the newest installed."""
     installed = dict(_installed_versions(user))
-    major = major or max(installed, default=FETCHED_MAJOR)
+    major = major or max(oldest, max(installed, default=FETCHED_MAJOR))
     return installed.get(major) or conda.fetch("postgresql", str(major))
 
 

@@ -72,4 +72,7 @@ class OutageFilter(logging.Filter):
     """Every task, request and greenlet that fails is logged with its error, and so passes here."""
 
     def filter(self, record: logging.LogRecord) -> bool:
+        if record.name == "psycopg.pool":  # it warns of each try to connect
+            log_sparingly(record.msg, record.getMessage())
+            return False
         return not (record.exc_info and report_outage(record.exc_info[1]))

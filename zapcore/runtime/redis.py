@@ -14,6 +14,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import NoScriptError
 from redis.retry import Retry
 
+from zapcore.errors import Invalid, Problem
 from zapcore.runtime.batching import Batcher
 from zapcore.runtime.primary_redis import following_primary, plain_url
 
@@ -39,13 +40,21 @@ class _Pool(redis.ConnectionPool):
 
 @cache
 def client() -> redis.Redis:
-    pool = _Pool.from_url(
-        plain_url(settings.REDIS_URL),
-        socket_timeout=TIMEOUT_SECONDS,
-        socket_connect_timeout=TIMEOUT_SECONDS,
-        max_connections=2000,
-        retry=Retry(NoBackoff(), 0),  # our scripts are not safe to send twice
-    )
+    try:
+        pool = _Pool.from_url(
+            plain_url(settings.REDIS_URL),
+            socket_timeout=TIMEOUT_SECONDS,
+            socket_connect_timeout=TIMEOUT_SECONDS,
+            max_connections=2000,
+            retry=Retry(NoBackoff(), 0),  # our scripts are not safe to send twice
+        )
+        pool.connection_class(**pool.connection_kwargs)
+    except ValueError:  # its text could show a password
+        expected = "Expected a URL like redis://:password@host/0. Percent-encode the password."
+        raise Invalid(Problem("REDIS_URL", expected)) from None
+    except TypeError as error:  # the URL's options are passed on as arguments
+        option = str(error).partition("argument ")[2].partition(".")[0]
+        raise Invalid(Problem("REDIS_URL", f"There is no option {option}.")) from None
     pool.connection_class = following_primary(pool.connection_class, settings.REDIS_URL, pool)
     return redis.Redis.from_pool(pool)
 

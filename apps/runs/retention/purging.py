@@ -3,6 +3,7 @@
 Dedupe keys, polls' seen items, usage and tallies are tables of their own, which this leaves alone.
 """
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -26,6 +27,8 @@ from apps.runs.waits.replies import forget_replies
 from zapcore.errors import Unavailable
 from zapcore.ids import first_id_at
 from zapcore.runtime.db import pages_of
+
+logger = logging.getLogger(__name__)
 
 Progress = Callable[[int], None]  # takes the number of runs removed so far
 
@@ -84,50 +87,52 @@ def remove_runs(account_id: int, scope: PurgeScope, progress: Progress | None) -
     removed = 0
     # A sweep moves runs from hot to cold, and a replay moves them back.
     for remove in (_remove_hot, _remove_archived, _remove_hot):
-        for ids in remove(account_id, scope):
-            forget_replies(run_ids=ids)
-            removed += len(ids)
+        for count in remove(account_id, scope):
+            removed += count
             if progress:
                 progress(removed)
     return removed
 
 
-def _remove_hot(account_id: int, scope: PurgeScope) -> Iterator[list[UUID]]:
+def _remove_hot(account_id: int, scope: PurgeScope) -> Iterator[int]:
     for page in pages_of(scope.hot(account_id)):
         with transaction.atomic():
             ids = list(page.order_by("id").select_for_update().values_list("id", flat=True))
             page.filter(id__in=ids).delete()
             _forget_notifications(account_id, ids)
-        yield ids
+        forget_replies(run_ids=ids)
+        yield len(ids)
 
 
-def _remove_archived(account_id: int, scope: PurgeScope) -> Iterator[list[UUID]]:
+def _remove_archived(account_id: int, scope: PurgeScope) -> Iterator[int]:
     """It goes round again for the bundles that have replaced others meanwhile."""
     chosen, seen = scope.archived(account_id), set[Archive]()
     while unseen := [bundle for bundle in chosen.bundles.order_by("last_id") if bundle not in seen]:
         seen.update(unseen)
         for bundle in unseen:
             try:
-                if ids := _remove_from(bundle, chosen):
-                    yield ids
+                if count := _remove_from(bundle, chosen):
+                    yield count
             except cold.Overtaken:
                 seen.remove(bundle)
 
 
-def _remove_from(bundle: Archive, chosen: Archived) -> list[UUID]:
+def _remove_from(bundle: Archive, chosen: Archived) -> int:
     try:
         if ids := [run.id for run in chosen.within([bundle])]:
             with taking_out([bundle], set(ids)):
                 _forget_notifications(bundle.account_id, ids)
-        return ids
-    except cold.Unreadable:  # it can still go, if none of it was to stay
+            forget_replies(run_ids=ids)
+        return len(ids)
+    except cold.Unreadable as error:  # it can still go, if none of it was to stay
         if chosen.known_count(bundle) != sum(bundle.zap_runs):
             raise
+        logger.warning("%s Its key is erased, so no copy of it can be read.", error)
     ids = _notified_runs_of(bundle)
     with transaction.atomic():
         drop_bundles([bundle])
         _forget_notifications(bundle.account_id, ids)
-    return []
+    return sum(bundle.zap_runs)
 
 
 def _notified_runs_of(lost: Archive) -> list[UUID]:

@@ -3,7 +3,7 @@ import pytest
 
 from tests.support.servers import running
 from zapcore.errors import Unavailable
-from zapcore.launcher import conda, postgres
+from zapcore.launcher import backup, conda, postgres
 from zapcore.launcher.home import Home
 
 
@@ -18,6 +18,12 @@ def test_a_data_folder_stays_on_its_major_version(tmp_path, monkeypatch):
 
     with pytest.raises(Unavailable, match="postgresql 99"):
         postgres.prepare_postgres(home)
+
+
+def test_a_new_data_folder_is_as_new_as_the_backup(tmp_path, monkeypatch):
+    monkeypatch.setattr(conda, "fetch", lambda package, version: f"{package} {version}")
+    (dump := tmp_path / "dump").write_bytes(b"PGDMP\1\x10\0\0\x08\0\0\0postgres\0\4\0\0\00099.2")
+    assert postgres.find_programs(None, None, backup.major_of(dump)) == "postgresql 99"
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):

@@ -71,3 +71,10 @@ def while_handling_an_outage(error):
 )
 def test_a_bug_is_logged_in_full(log, error):
     assert "A task failed." in log(error)
+
+
+def test_the_pools_tries_to_connect_are_logged_once(monkeypatch, caplog):
+    monkeypatch.setattr(outages, "_logged_at", {})
+    record = logging.makeLogRecord({"name": "psycopg.pool", "msg": "error: %s", "args": ("gone",)})
+    assert not any(outages.OutageFilter().filter(record) for _ in range(3))
+    assert caplog.messages == ["error: gone"]

@@ -72,3 +72,10 @@ def test_the_latest_view_of_a_majority_of_sentinels_wins(tmp_path, settings):
 def test_a_wrong_sentinel_url_is_refused_without_being_shown(rest):
     with pytest.raises(Invalid, match="Expected a URL like"):
         plain_url(f"redis+sentinel://{rest}")
+
+
+@pytest.mark.parametrize("url", ["redis://host/0", "redis+sentinel://host/name"])
+def test_a_mistyped_option_is_named_without_its_value(settings, url):
+    settings.REDIS_URL = f"{url}?sentinel_pasword=hunter2"
+    with pytest.raises(Invalid, match=r"REDIS_URL: There is no option 'sentinel_pasword'\.$"):
+        our_redis.client.__wrapped__()

@@ -289,7 +289,7 @@ def test_a_lost_bundle_is_named_and_can_be_purged_only_whole(api, zap, bucket):
     assert "is missing from cold storage" in api.get("/executions", status=503)["detail"]
     with pytest.raises(Unavailable):
         purge_runs(actor=api.actor, scope=PurgeScope(run_id=first))
-    purge_runs(actor=api.actor, scope=PurgeScope(until=ago(39)))
+    assert purge_runs(actor=api.actor, scope=PurgeScope(until=ago(39))) == 2
     assert api.get("/executions")["results"] == []
 
 
