@@ -2,6 +2,7 @@
 
 import signal
 import time
+from contextlib import closing, suppress
 
 import gevent
 import psycopg
@@ -13,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from config.database import database_settings
 from tests.support.cluster import Cluster
 from tests.support.pgbouncer import running_pgbouncer
-from tests.support.waiting import free_port
+from tests.support.waiting import eventually, free_port
 from zapcore.runtime import db as our_db
 from zapcore.runtime.postgres import sessions
 from zapcore.runtime.postgres.sessions import Session
@@ -144,6 +145,36 @@ def test_a_query_that_a_pooler_holds_is_given_up_only_for_a_new_primary(
                 assert session.broken
     finally:
         old.discard()
+
+
+@pytest.mark.slow
+def test_nothing_is_read_from_a_pooled_server_that_has_become_a_standby(db, tmp_path, monkeypatch):
+    monkeypatch.setattr(sessions, "_TRUSTED_SECONDS", 0)
+    old = Cluster(tmp_path)
+    try:
+        old.start_servers()
+        options = {"pool_mode": "transaction", "server_login_retry": 0}
+        with running_pgbouncer(tmp_path, *old.for_pooler(), **options) as url:
+            settings = connection.settings_dict | database_settings(url)
+            del settings["OPTIONS"]["pool"]
+            orm = load_backend(settings["ENGINE"]).DatabaseWrapper(settings, "pooled")
+            with connect(url) as session, closing(orm):
+                orm.cursor().execute("SELECT 1")
+                old.postgres.kill(signal.SIGINT)
+                (old._servers.postgres_folder / "standby.signal").touch()
+                old.postgres.start()
+                eventually(lambda: is_standby(url))
+                with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
+                    session.run(b"SELECT 1")
+                with pytest.raises(OperationalError, match="during recovery"):
+                    orm.cursor().execute("SELECT 1")
+    finally:
+        old.discard()
+
+
+def is_standby(url):
+    with suppress(psycopg.OperationalError), psycopg.connect(url) as server:
+        return server.execute("SELECT pg_is_in_recovery()").fetchone()[0]
 
 
 def test_the_orm_takes_a_read_only_server_as_away_and_leaves_it(transactional_db):

@@ -41,6 +41,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
             with self.wrap_database_errors:
                 self.connection.execute(self.connection.preamble)
 
+    def create_cursor(self, name: str | None = None) -> Any:
+        if self.autocommit:
+            self.connection.require_primary()
+        return super().create_cursor(name)
+
     def chunked_cursor(self) -> Any:
         """Behind a pooler, a cursor on the server cannot outlive a transaction."""
         self.ensure_connection()

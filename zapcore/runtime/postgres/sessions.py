@@ -31,7 +31,10 @@ _RENAMES_STATEMENTS = r"""
     SELECT FROM pg_prepared_statements
     WHERE name LIKE 'PGBOUNCER\_%' AND statement = current_query()
 """
+# A pooler keeps its clients when its server comes back as a standby, whose data may be stale.
+_FAILS_ON_STANDBY = "CASE WHEN pg_is_in_recovery() THEN pg_current_xact_id() END"
 
+_TRUSTED_SECONDS = 0.5  # less than any change of primary takes
 _RECHECK_SECONDS = 3
 
 _Host = tuple[object, ...]
@@ -51,6 +54,7 @@ class Session(psycopg.Connection[tuple[Any, ...]]):
     }
     # Behind a pooler, the statement that each transaction must begin with.
     preamble: str | None = None
+    _trusted_until = 0.0
     _hosts: tuple[_Host, ...] = ()
     _host: _Host
     _params: dict[str, Any]
@@ -98,12 +102,18 @@ class Session(psycopg.Connection[tuple[Any, ...]]):
             self.execute(setting_statement(wanted), prepare=False)
             return
         wanted = {name: value for name, value in wanted.items() if not name.startswith("tcp_")}
-        self.preamble = setting_statement(wanted, local=True)
+        self.preamble = f"{setting_statement(wanted, local=True)}, {_FAILS_ON_STANDBY}"
         if self.prepare_threshold is not None:
             with self.transaction():
                 if not self.execute(_RENAMES_STATEMENTS, prepare=True).rowcount:
                     self.execute("DEALLOCATE ALL", prepare=False)
                     self.prepare_threshold = None
+
+    def require_primary(self) -> None:
+        """Before a query that goes without the preamble. Raises ReadOnlySqlTransaction."""
+        if self.preamble and (now := monotonic()) > self._trusted_until:
+            self.execute(f"SELECT {_FAILS_ON_STANDBY}")
+            self._trusted_until = now + _TRUSTED_SECONDS
 
     def wait[T](self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
         return super().wait(self._watched(gen) if len(self._hosts) > 1 else gen, *args, **kwargs)
