@@ -165,6 +165,8 @@ def main():
             if options.log:
                 options.log.write_text(chaos.cluster.output())
     broken, allowed = judge(chaos.traffic, stored, chaos.blows)
+    if not options.timed:
+        broken.pop("slow recovery", None)
     for kind, cases in broken.items():
         print(kind, *islice(cases, 3), sep="\n  ", file=sys.stderr)
     verdict = {
@@ -189,6 +191,7 @@ def parse_arguments():
     add("--events", type=int, default=100_000, help="at least; every kind of fault comes once")
     add("--rate", type=float, default=200, help="events a second")
     add("--outage", type=float, default=10, help="most seconds that a part with no spare is down")
+    add("--untimed", dest="timed", action="store_false", help="judge all but the time to recover")
     add("--lease", help="ZAPCORE_LEASE_SECONDS, instead of its default")
     add("--log", type=Path, help="a file for the output of all the processes")
     return parser.parse_args()

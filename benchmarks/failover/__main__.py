@@ -74,7 +74,13 @@ class Failovers(Chaos):
 
     def _wait_for_all_offered(self):
         offered = set(self.traffic.offered.copy())
-        eventually(lambda: offered <= self.traffic.done.keys(), SETTLING_SECONDS)
+
+        def all_done():
+            left = sorted(offered - self.traffic.done.keys())
+            assert not left, f"These events have not run to their end: {left[:20]}"
+            return True
+
+        eventually(all_done, SETTLING_SECONDS)
 
 
 def _uses_redis(role):

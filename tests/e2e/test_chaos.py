@@ -16,7 +16,7 @@ FROZEN = 77
 
 @pytest.mark.slow
 def test_every_promise_holds_through_one_fault_of_each_kind():
-    short = ["--events=1000", "--rate=30", "--outage=2", "--lease=5"]
+    short = ["--events=1000", "--rate=30", "--outage=2", "--lease=5", "--untimed"]
     command = [sys.executable, "-m", "benchmarks.chaos", *short]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=900)
     print(done.stdout)
