@@ -99,10 +99,16 @@ def _queued_runs(*, whole: bool) -> Iterator[Row]:
         rows = _read_queued(account_ids, after=0, limit=_FEW)
         yield from rows
         for account_id, own in groupby(rows, _ACCOUNT):
-            page, limit = list(own), _FEW
-            while len(page) == limit and (whole or limit == _FEW):
-                page, limit = _read_queued([account_id], after=page[-1][1], limit=_PAGE), _PAGE
-                yield from page
+            if len(first := list(own)) == _FEW:
+                yield from _later_runs(account_id, after=first[-1][1], whole=whole)
+
+
+def _later_runs(account_id: int, *, after: int, whole: bool) -> Iterator[Row]:
+    while rows := _read_queued([account_id], after=after, limit=_PAGE):
+        yield from rows
+        if not whole or len(rows) < _PAGE:
+            break
+        after = rows[-1][1]
 
 
 def _read_queued(account_ids: Iterable[int], *, after: int, limit: int) -> list[Row]:
