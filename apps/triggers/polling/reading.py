@@ -202,6 +202,8 @@ def _take(
     record.is_bookmarked = is_bookmarked
     if record.idless > 1 and not record.hashes:  # the wrong field: no page would end in a known id
         raise Interrupted(Fail(describe_idless(record.idless)))
+    if walk.order and not walk.newest_first and len(set(record.hashes)) > SEEN_IDS:
+        raise too_many(walk)  # before an event is made of each
     keyed = [(index, key) for index, key in enumerate(page.keys) if key is not None]
     pairs = () if walk.is_in_unread_tail() else zip(record.hashes, keyed, strict=True)
     fresh = [

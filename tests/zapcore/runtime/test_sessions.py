@@ -157,7 +157,7 @@ def test_nothing_is_read_from_a_pooled_server_that_has_become_a_standby(db, tmp_
         with running_pgbouncer(tmp_path, *old.for_pooler(), **options) as url:
             settings = connection.settings_dict | database_settings(url)
             del settings["OPTIONS"]["pool"]
-            orm = load_backend(settings["ENGINE"]).DatabaseWrapper(settings, "pooled")
+            orm = load_backend(settings["ENGINE"]).DatabaseWrapper(settings)
             with connect(url) as session, closing(orm):
                 orm.cursor().execute("SELECT 1")
                 old.postgres.kill(signal.SIGINT)
