@@ -16,7 +16,7 @@ from apps.triggers.hooks.answers import Answer, Awaited
 from apps.triggers.hooks.catch import Catch
 from apps.triggers.hooks.reading import Incoming
 from apps.zaps.models import Zap
-from zapcore.flow.plan import Plan, Trigger
+from zapcore.flow.plan import Inlet, Trigger
 
 
 class HookReceiver(Protocol):
@@ -40,7 +40,7 @@ class HookReceiver(Protocol):
 class TriggerKind:
     # Gives the Zap a URL. It takes the trigger's secrets and, if it is saved, the Zap. It raises
     # Invalid for bad inputs.
-    receiver: Callable[[Plan, Mapping[str, str], Zap | None], HookReceiver] | None = None
+    receiver: Callable[[Inlet, Mapping[str, str], Zap | None], HookReceiver] | None = None
     # Called in the transaction that turns the Zap on or changes its trigger, so it calls no app.
     start: Callable[[Zap, Trigger], None] = lambda zap, trigger: None
     # Also called for Zaps that never had this trigger.

@@ -111,6 +111,9 @@ class ZapVersion(models.Model):
     # JSON bytes: the value of each trigger input that reads vars, if any does.
     trigger_values = models.BinaryField(null=True)
     input_is_trigger = models.BooleanField(default=False, db_default=False)  # for `assistant_call`
+    # As in its plan, so that a hook need not compile the steps. Null if it must.
+    reads_raw = models.BooleanField(null=True)
+    responds = models.BooleanField(null=True)
     created_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -1,5 +1,7 @@
 """Compiled Zap versions."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from uuid import UUID
@@ -14,9 +16,9 @@ from apps.integrations.partners.published import Use
 from apps.integrations.registry import Registry
 from apps.zaps.literal_inputs import LiteralInputs
 from apps.zaps.models import ZapVersion
-from zapcore.definition import compile_zap
+from zapcore.definition import compile_trigger, compile_zap
 from zapcore.errors import Conflict, Invalid
-from zapcore.flow.plan import Plan, all_steps
+from zapcore.flow.plan import Inlet, Plan, all_steps
 from zapcore.lanes import require_lane_for
 from zapcore.runtime.db import Statements, borrowed_connection, integer_array
 from zapcore.runtime.limits import Limit
@@ -27,7 +29,7 @@ CACHED_PLANS = Limit("ZAPCORE_CACHED_PLANS", 10_000)
 _SQL = Statements(Path(__file__).with_suffix(".sql"))
 VERSION_COLUMNS = (
     *("id", "account_id", "number", "definition", "connections", "trigger_values"),
-    "input_is_trigger",
+    *("input_is_trigger", "reads_raw", "responds"),
 )
 
 
@@ -63,13 +65,25 @@ def plan_of(version: ZapVersion) -> Plan:
     _compiling[version.pk], outdated = AsyncResult(), None
     try:
         with borrowed_connection():
-            plan = _plans[version.pk] = _compile(version)[0]
+            plan = _plans[version.pk] = _compile(version, compile_zap)[0]
     except OutdatedVersion as error:
         outdated = error
         raise
     finally:
         _compiling.pop(version.pk).set(outdated)
     return plan
+
+
+def inlet_of(version: ZapVersion) -> Inlet:
+    """Only its trigger has to be valid, so that no event is lost while its steps are mended."""
+    reads_raw, responds = version.reads_raw, version.responds
+    if reads_raw is None or responds is None:
+        with suppress(OutdatedVersion):
+            return plan_of(version)
+        reads_raw, responds = True, False
+    require_lane_for(len(version.definition))
+    trigger, _ = _compile(version, compile_trigger)
+    return Inlet(trigger=trigger, reads_raw=reads_raw, responds=responds)
 
 
 def plan_if_valid(version_id: int) -> Plan | None:
@@ -94,23 +108,23 @@ def uses_app(version: ZapVersion, key: str) -> bool:
     if f'"{key}"'.encode() not in bytes(version.definition):
         return False
     try:
-        return any(use.app == key for use in _compile(version)[1])
+        return any(use.app == key for use in _compile(version, compile_zap)[1])
     except OutdatedVersion:
         return True
 
 
 @shared
 def _read_uses(version_id: int) -> list[Use]:
-    return _compile(ZapVersion.objects.get(pk=version_id))[1]
+    return _compile(ZapVersion.objects.get(pk=version_id), compile_zap)[1]
 
 
-def _compile(version: ZapVersion) -> tuple[Plan, list[Use]]:
+def _compile[T](version: ZapVersion, compile_: Callable[..., T]) -> tuple[T, list[Use]]:
     connections = {ref: UUID(value) for ref, value in version.connections.items()}
     kind = LiteralInputs if version.input_is_trigger else Registry
     registry, values = kind(version.account_id, saved=True), version.read_trigger_values()
     try:
-        plan = compile_zap(version.read_definition(), registry, connections, values)
-        return plan, registry.partner_uses
+        compiled = compile_(version.read_definition(), registry, connections, values)
+        return compiled, registry.partner_uses
     except Invalid as error:
         message = f"Version {version.number} of the Zap is no longer valid. {error}"
         raise OutdatedVersion(message) from None

@@ -63,6 +63,8 @@ def carry_rename(*, actor: Actor, connection: Connection) -> dict[UUID, int]:
                 source=source,
                 connections=connections,
                 trigger_values=old.trigger_values,
+                reads_raw=old.reads_raw,
+                responds=old.responds,
                 created_by_id=old.created_by_id,
             )
             replaced[zap.pk] = old.number

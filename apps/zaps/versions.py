@@ -219,6 +219,8 @@ def _next_version(zap: Zap, checked: Checked, author_id: int | None) -> ZapVersi
         connections=checked.connections,
         trigger_values=checked.trigger_values,
         input_is_trigger=checked.input_is_trigger,
+        reads_raw=checked.plan.reads_raw,
+        responds=checked.plan.responds,
         created_by_id=author_id,
     )
 

@@ -31,8 +31,7 @@ def compile_zap(
     `read_trigger_vars` gave.
     """
     if trigger_values:
-        given = definition["trigger"]
-        definition = definition | {"trigger": given | {"input": given["input"] | trigger_values}}
+        definition = definition | {"trigger": _with_values(definition["trigger"], trigger_values)}
     if jsonio.dumps(definition).count(b"{{") > ZAP_MAPPINGS:
         raise Invalid(Problem("steps", f"The Zap is over {ZAP_MAPPINGS.describe('mappings')}."))
     compiler = StepCompiler(catalogue, connections)
@@ -63,6 +62,24 @@ def compile_zap(
             for step in all_steps(steps)
         ),
     )
+
+
+def compile_trigger(
+    definition: dict[str, Any],
+    catalogue: Catalogue,
+    connections: Mapping[str, UUID],
+    trigger_values: dict[str, Any] | None = None,
+) -> Trigger:
+    """As `compile_zap`, of a definition that has passed it before."""
+    compiler = StepCompiler(catalogue, connections)
+    trigger = _compile_trigger(_with_values(definition["trigger"], trigger_values), compiler)
+    if compiler.problems or trigger is None:
+        raise Invalid(*compiler.problems[:MOST_PROBLEMS])
+    return trigger
+
+
+def _with_values(trigger: dict[str, Any], values: dict[str, Any] | None) -> dict[str, Any]:
+    return trigger | {"input": trigger["input"] | values} if values else trigger
 
 
 def _index_steps(block: list[Any], problems: list[Problem]) -> dict[str, WrittenStep]:

@@ -29,10 +29,18 @@ class Trigger:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class Inlet:
+    """As much of a plan as it takes to receive an event."""
+
+    trigger: Trigger
+    reads_raw: bool  # some mapping can reach `request.raw`
+    responds: bool  # a step gives the hook's sender a reply
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Inlet):
     name: str
     key: str | None
-    trigger: Trigger
     steps: Block
     concurrency: int | None
     concurrency_key: str | None  # a mapping, as written
@@ -42,8 +50,6 @@ class Plan:
     reads: frozenset[tuple[str | int, ...]]  # the fixed start of each path in its mappings
     reads_vars: bool
     reads_clock: bool  # some mapping can give another value when it is evaluated again
-    reads_raw: bool  # some mapping can reach `request.raw`
-    responds: bool  # a step gives the hook's sender a reply
 
     @cached_property
     def gated(self) -> frozenset[str]:

@@ -9,6 +9,7 @@ from gevent.event import AsyncResult
 from gevent.hub import Waiter
 
 from zapcore.lanes import LARGE_BYTES
+from zapcore.runtime.greenlets import spawn_reused
 from zapcore.runtime.outages import outage_behind
 
 type _Deliver[Result] = Callable[[Result | Exception], object]
@@ -67,7 +68,7 @@ class Batcher[Item, Result]:
         queue.waiting.append((item, size, deliver))
         if not queue.flushing:
             queue.flushing = True
-            gevent.spawn_raw(self._flush_all, queue)
+            spawn_reused(partial(self._flush_all, queue))
 
     def _flush_all(self, queue: _Queue[Item, Result]) -> None:
         try:

@@ -15,7 +15,7 @@ from apps.triggers.hooks import answers, events, pages
 from apps.triggers.hooks.answers import Answer, Answered, Awaited, Refused
 from apps.triggers.hooks.reading import Incoming
 from apps.zaps.models import Zap
-from zapcore.flow.plan import Plan
+from zapcore.flow.plan import Inlet
 from zapcore.formats import jsonio
 from zapcore.formats.files import File, replace_files
 from zapcore.formats.times import parse_duration
@@ -29,11 +29,11 @@ _VISIT = "_visit"  # a hidden field, which differs each time that the page is sh
 class Form:
     dedupe_window = 24 * 3600.0
 
-    def __init__(self, plan: Plan, secrets: Mapping[str, str], zap: Zap | None) -> None:
-        self._given = given = plan.trigger.input
+    def __init__(self, inlet: Inlet, secrets: Mapping[str, str], zap: Zap | None) -> None:
+        self._given = given = inlet.trigger.input
         self._fields = read_fields(given["fields"])
         self._zap_id = str(zap and zap.pk)
-        self._reply_timeout = parse_duration(given["reply_timeout"]) if plan.responds else 0
+        self._reply_timeout = parse_duration(given["reply_timeout"]) if inlet.responds else 0
 
     def answer_visit(self, incoming: Incoming) -> Answer | None:
         require_heavy_lane()

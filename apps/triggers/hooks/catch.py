@@ -16,7 +16,7 @@ from apps.triggers.hooks.reading import Incoming
 from apps.triggers.hooks.sns import AmazonSns
 from apps.zaps.models import Zap
 from zapcore.errors import Invalid, Problem
-from zapcore.flow.plan import Plan
+from zapcore.flow.plan import Inlet
 from zapcore.formats.bodies import text_or_file
 from zapcore.formats.contents import current_files
 from zapcore.formats.files import NewFiles
@@ -38,19 +38,19 @@ _OWNERS = {"topic_arn": "amazon-sns", "username": "basic", "verify_token": "meta
 class Catch:
     """Raises Invalid if the trigger's input and secret cannot work together."""
 
-    def __init__(self, plan: Plan, secrets: Mapping[str, str], zap: Zap | None) -> None:
-        given = plan.trigger.input
+    def __init__(self, inlet: Inlet, secrets: Mapping[str, str], zap: Zap | None) -> None:
+        given = inlet.trigger.input
         self.dedupe_window = parse_duration(given["dedupe_window"])
         self._check = check = _check_of(given, secrets, zap.account_id if zap else 0)
         self._scheme = check.scheme if check else None
         self._cors = Cors(given["cors_origins"]) if given.get("cors_origins") else None
         self._parse = given["parse"]
-        self._reads_raw = plan.reads_raw
+        self._reads_raw = inlet.reads_raw
         source = given.get("dedupe_key") or (check and check.default_key)
         self._dedupe = _DedupeKey(source, zap) if source else None
         self._reply = _fixed_reply(given["reply"]) if "reply" in given else None
         self._reply_timeout = parse_duration(given["reply_timeout"])
-        self._responds = plan.responds
+        self._responds = inlet.responds
 
     def answer_visit(self, incoming: Incoming) -> answers.Answer | None:
         if self._cors and (preflight := self._cors.answer_browser(incoming)):

@@ -29,7 +29,7 @@ from apps.triggers.subscriptions.records import (
 )
 from apps.zaps.models import Zap
 from apps.zaps.trigger_secrets import stored_secrets
-from zapcore.flow.plan import Plan
+from zapcore.flow.plan import Inlet
 from zapcore.formats import jsonio
 from zapcore.formats.bodies import Payload
 from zapcore.formats.signatures import SCHEMES, BadSignature, Scheme, signing_key
@@ -126,7 +126,7 @@ class Reading:
 class Listener:
     """One subscription of a Zap, ready to pick its events out of deliveries."""
 
-    def __init__(self, subscription: Subscription, zap: Zap, plan: Plan) -> None:
+    def __init__(self, subscription: Subscription, zap: Zap, inlet: Inlet) -> None:
         app = get_app(subscription.app)
         record = open_record(subscription)
         connection = subscription.connection
@@ -138,7 +138,7 @@ class Listener:
         self.is_live = (
             zap.is_on
             and subscription.state == Subscription.State.ACTIVE
-            and subscription.source == source_of(plan.trigger)
+            and subscription.source == source_of(inlet.trigger)
         )
         self._hook = hook_of(subscription)
         self.pings, self.one_for = self._hook.ping, self._hook.one_for
@@ -152,7 +152,7 @@ class Listener:
         self._zap = zap
         self._source = subscription.source
         self._connection = connection
-        self.reads_raw = plan.reads_raw
+        self.reads_raw = inlet.reads_raw
         has_twin = app.triggers[subscription.event].poll is not None
         self._twin = Source(app, subscription.event, record.input) if has_twin else None
 

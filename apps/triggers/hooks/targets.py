@@ -26,7 +26,7 @@ from apps.triggers.hooks.instant import Listener
 from apps.triggers.kinds import HookReceiver, trigger_kind
 from apps.triggers.models import Subscription
 from apps.zaps.models import Zap, ZapVersion
-from apps.zaps.plans import VERSION_COLUMNS, OutdatedVersion, plan_of
+from apps.zaps.plans import VERSION_COLUMNS, OutdatedVersion, inlet_of
 from apps.zaps.trigger_secrets import stored_secrets
 from zapcore.errors import NotFound, Unavailable
 from zapcore.lanes import require_heavy_lane
@@ -169,7 +169,7 @@ def _rows_of(row: Row, subscriptions: list[Subscription]) -> _Rows:
 def _target_of(rows: _Rows) -> Target:
     zap, addresses = rows.zap, rows.addresses
     try:
-        plan = plan_of(rows.version)
+        inlet = inlet_of(rows.version)
     except OutdatedVersion:
         raise Unavailable("The Zap's owner has to mend it. Send the event again later.") from None
     app = get_app(zap.trigger_app)
@@ -182,8 +182,8 @@ def _target_of(rows: _Rows) -> Target:
         zap.status,
         zap.concurrency_key,
         (addresses or {"": inf}) if has_own_url(zap.trigger_app, zap.trigger_event) else {},
-        receiver(plan, stored_secrets(zap), zap) if receiver else None,
-        tuple(Listener(subscription, zap, plan) for subscription in rows.subscriptions),
+        receiver(inlet, stored_secrets(zap), zap) if receiver else None,
+        tuple(Listener(subscription, zap, inlet) for subscription in rows.subscriptions),
         app if app.version else None,
     )
 

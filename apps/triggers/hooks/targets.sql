@@ -4,7 +4,7 @@
 SELECT zap.id, zap.account_id, status, version_id, revision, secret_fields, concurrency_key,
     trigger_app, trigger_event,
     version.id, version.account_id, number, substring(definition FOR %(longest)s::int),
-    connections, trigger_values, input_is_trigger,
+    connections, trigger_values, input_is_trigger, reads_raw, responds,
     (
         SELECT json_object_agg(token, extract(epoch FROM ends_at))
         FROM triggers_hookaddress WHERE zap_id = zap.id

@@ -8,6 +8,7 @@ from apps.zaps.plans import load_plan
 from tests.apps.triggers.hooks.sending import send
 from tests.factories import CATCH, PASS, ZapFactory
 from tests.support.api_client import ApiClient
+from zapcore.formats import jsonio
 from zapcore.runtime import limits
 
 TWO_STEPS = [PASS, PASS | {"id": "again"}]
@@ -44,12 +45,14 @@ def test_its_history_can_be_read_and_says_why_a_run_failed(api, engine, lower_th
     assert "ZAPCORE_MAX_ZAP_STEPS" in error
 
 
-def test_senders_are_asked_to_try_again_until_it_is_mended(api, client, lower_the_limit):
+@pytest.mark.parametrize("stored", [{}, {"reads_raw": None, "responds": None}])
+def test_its_events_are_kept_until_it_is_mended(api, client, engine, lower_the_limit, stored):
     zap = ZapFactory(account=api.account, steps=TWO_STEPS)
+    zap.versions.update(**stored)
     lower_the_limit()
-    refused = send(hook_url(zap.pk), {})
-    assert refused.status == 503
-    assert "ZAPCORE_MAX_ZAP_STEPS" not in refused.json["detail"]  # the sender is a stranger
+    [run_id] = send(hook_url(zap.pk), {"n": 1}).json["execution_ids"]
+    engine.work()
+    assert api.get(f"/executions/{run_id}")["status"] == "failed"
 
     client.force_login(api.member.user)
     page = client.get(f"/zaps/{zap.pk}")
@@ -57,7 +60,18 @@ def test_senders_are_asked_to_try_again_until_it_is_mended(api, client, lower_th
     assert "ZAPCORE_MAX_ZAP_STEPS" in page.text
 
     api.put(f"/workflows/{zap.pk}", {"name": "Mended", "trigger": CATCH, "steps": [PASS]})
-    assert send(hook_url(zap.pk), {}).status == 200
+    api.post("/executions/replay", {"workflow_id": str(zap.pk), "version": "latest"})
+    engine.work()
+    assert api.get(f"/executions/{run_id}")["status"] == "completed"
+
+
+def test_senders_are_asked_to_try_again_while_its_trigger_is_invalid(api):
+    zap = ZapFactory(account=api.account)
+    outdated = zap.version.read_definition() | {"trigger": CATCH | {"input": {"withdrawn": 1}}}
+    zap.versions.update(definition=jsonio.dumps(outdated))
+    refused = send(hook_url(zap.pk), {})
+    assert refused.status == 503
+    assert "withdrawn" not in refused.json["detail"]  # the sender is a stranger
 
 
 def test_one_whose_app_is_gone_does_not_hide_the_others(api):
