@@ -178,6 +178,8 @@ def runs_in_cold_storage(bench, size):
     [run] = bench.api.call("GET", f"/workflows/{zap['workflow_id']}/executions?limit=1")["results"]
     one = f"/executions/{run['execution_id']}"
     hot = bench.api.call("GET", one)
+    unreported = "SELECT FROM runs_finishedrun WHERE unreported"  # which are not archived yet
+    eventually(lambda: not bench.stack.sql(unreported), timeout=60)
     bench.stack.run("shell", "-c", _ARCHIVE.format(**zap))
     bench.wait_for(zap, "failed", 0)
     assert bench.call("read one", "GET", one).json() == hot

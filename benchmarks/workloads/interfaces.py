@@ -1,5 +1,7 @@
 """Each call, page and command, on a small input and on one ten times as large."""
 
+import sys
+
 from benchmarks.interfaces import account, apps, as_code, builder, installation, runs, zaps
 from benchmarks.interfaces.bench import Bench
 from benchmarks.stand_in import URL, StandIn
@@ -43,7 +45,11 @@ def measure(engine, n):
         figures = {}
         for case, large in CASES.items():
             if any(part in case.__name__.replace("_", " ") for part in engine.options.only or [""]):
-                figures |= run_case(bench, case, large and min(large, max(n or large, SMALLEST)))
+                found = run_case(bench, case, large and min(large, max(n or large, SMALLEST)))
+                print(
+                    *(f"{name} {text}" for name, text in found.items()), sep="\n", file=sys.stderr
+                )
+                figures |= found
         return figures
 
 
