@@ -71,4 +71,5 @@ def zaps_from_zapier(bench, size):
     report = bench.visit("upload them", "/zaps/import", {"timezone": "UTC"}, files=upload)
     assert f"Lead {size} {size - 1}" in report
     assert f"Lead {size}" in bench.visit("list them", "/zaps?tag=zapier")
-    assert f"Lead {size} 7" in bench.visit("search them", f"/zaps?search=7+lead+{size}")
+    found = bench.visit("search them", f"/zaps?search={size - 7}+lead+{size}")
+    assert f"Lead {size} {size - 7}" in found
