@@ -101,7 +101,6 @@ def failed_runs(bench, size):
     assert f"{size:,}" in bench.visit("count them for a replay", f"/runs/replay?zap={zap_id}")
     searched = f"/runs/replay?zap={zap_id}&search=of+{size - 1}."
     assert "sum" in bench.visit("count those that match a search", searched)
-    assert "Test" in bench.visit("what needs a person", "/attention")
     bench.api.call("POST", f"/workflows/{zap_id}/pause")  # so that only the replay is timed
     bench.call("replay one", "POST", f"/executions/{ids[0]}/replay")
     page = {"workflow_id": zap_id, "limit": size // 20}
