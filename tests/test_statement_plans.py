@@ -47,3 +47,13 @@ def test_no_lookup_reads_a_whole_index(transactional_db):
         and not index.startswith("runs_finishedrun")  # a day only grows, and is soon planned anew
     ]
     assert not whole_reads
+
+
+def test_analysing_a_queue_table_reads_a_small_sample(db):
+    """One column with the default target would bring the whole sample back."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT DISTINCT attstattarget FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped
+            AND attrelid IN ('runs_run'::regclass, 'runs_runstep'::regclass)"""
+        )
+        assert cursor.fetchall() == [(5,)]

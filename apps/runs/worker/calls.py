@@ -52,16 +52,20 @@ def _lacks_connection(outcome: Outcome) -> bool:
 
 
 class StepCaller:
-    def __init__(self, journal: Journal, lineage: tuple[str, ...]) -> None:
+    def __init__(
+        self, journal: Journal, lineage: tuple[str, ...], take_turn: Callable[[], None]
+    ) -> None:
         lease = self._lease = journal.lease
         self._journal = journal
         self._lineage = lineage
+        self._take_turn = take_turn
         self._app_versions = pin_app_versions(lease)
         self._transcripts = handover.find_transcripts(lease)
         self.spent_transcripts: set[str] = set()  # their steps' next tries must call anew
         self.files = RunFiles(lease.account_id, lease.id)
 
     def call(self, step: Action, task: Task) -> CallResult:
+        self._take_turn()
         lease, began = self._lease, time.time()
         name, transcript = task.state.name, Transcript()
         call_name = f"{lease.id.int} {name}"
@@ -101,6 +105,7 @@ class StepCaller:
         if transcript.calls and name in self._transcripts:
             del self._transcripts[name]
             self.spent_transcripts.add(name)
+        self._take_turn()
         return CallResult(task, outcome, began, invocation.notes)
 
     def _without_connection(

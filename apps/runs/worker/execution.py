@@ -65,7 +65,9 @@ _OUTCOME_NAMES: dict[type, str] = {
 } | {Paused: "done"}
 
 
-def execute(lease: Lease, should_stop: Callable[[], bool]) -> None:
+def execute(
+    lease: Lease, should_stop: Callable[[], bool], take_turn: Callable[[], None] = lambda: None
+) -> None:
     """Never raises. If the outcome cannot be stored, the lease lapses and the run is rescued."""
     current_run.set(RunContext(lease.id, lease.account_id))
     holding = Reservation(_memory, lease.account_id)
@@ -77,7 +79,7 @@ def execute(lease: Lease, should_stop: Callable[[], bool]) -> None:
                     return journal.save(RunStatus.QUEUED)
                 gevent.sleep(0.1)
             with current_lane.set(lease.lane):
-                Execution(journal, holding, should_stop).drive()
+                Execution(journal, holding, should_stop, take_turn).drive()
         except LeaseLost, Unavailable, DatabaseError:
             raise
         except BeyondExcerpt:
@@ -110,7 +112,11 @@ def _is_paused(task: Task) -> bool:
 
 class Execution:
     def __init__(
-        self, journal: Journal, holding: Reservation, should_stop: Callable[[], bool]
+        self,
+        journal: Journal,
+        holding: Reservation,
+        should_stop: Callable[[], bool],
+        take_turn: Callable[[], None],
     ) -> None:
         lease = self._lease = journal.lease
         self._journal = journal
@@ -122,7 +128,7 @@ class Execution:
             metrics.count_hook_start(lease.queued_for)
         self._loop_check = LoopCheck(lease, self._plan, event)
         journal.may_run = not self._loop_check.is_loop
-        self._caller = StepCaller(journal, self._loop_check.lineage)
+        self._caller = StepCaller(journal, self._loop_check.lineage, take_turn)
         current_files.set(self._caller.files)
         context = make_context(
             self._plan,

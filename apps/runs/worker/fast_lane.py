@@ -18,6 +18,7 @@ from apps.runs.worker.held_runs import SLOTS, HeldRuns
 from apps.runs.worker.leases import LEASE_SECONDS, take_leases
 from apps.runs.worker.preemption import preempt_after
 from apps.runs.worker.progress import progress
+from apps.runs.worker.turnstile import MANY_RUNS
 from zapcore import fairqueue
 from zapcore.errors import Unavailable
 from zapcore.runtime.db import borrowed_connection
@@ -90,12 +91,14 @@ class FastLane:
 
         The last fifth of the slots is only for accounts that hold fewer than half as many as are
         free. So a few accounts whose calls hang still leave room for the others.
+        While runs pile up at the turnstile, the accounts that it holds back get no more.
         """
         free, reserve = SLOTS - len(self._runs), SLOTS // 5
+        most = MANY_RUNS if self._runs.turnstile.is_jammed else SLOTS
         if free > reserve:
-            return min(self._claim_size.runs, free - reserve), SLOTS
+            return min(self._claim_size.runs, free - reserve), most
         half = (free + 1) // 2
-        return min(self._claim_size.runs, half), half
+        return min(self._claim_size.runs, half), min(half, most)
 
     def _wait_for_slot(self, seconds: float) -> None:
         self._runs.changed.wait(seconds)

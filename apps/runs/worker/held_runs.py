@@ -12,6 +12,7 @@ from gevent.event import Event
 from apps.runs.worker.execution import execute
 from apps.runs.worker.leases import LEASE_SECONDS, Lease, renew_leases
 from apps.runs.worker.progress import progress
+from apps.runs.worker.turnstile import Turnstile
 from zapcore.runtime import metrics
 from zapcore.runtime.greenlets import spawn_reused
 from zapcore.runtime.limits import Limit
@@ -24,6 +25,7 @@ SLOTS = Limit("ZAPCORE_WORKER_SLOTS", 2500)
 class HeldRuns:
     def __init__(self, should_stop: Callable[[], bool]) -> None:
         self.by_account: Counter[int] = Counter()
+        self.turnstile = Turnstile(self.by_account)
         self.unreported: set[int] = set()  # accounts whose count Redis has not heard
         self.changed = Event()  # set when a run leaves
         self._should_stop = should_stop
@@ -41,7 +43,7 @@ class HeldRuns:
 
     def _run(self, lease: Lease) -> None:
         try:
-            execute(lease, self._should_stop)
+            execute(lease, self._should_stop, partial(self.turnstile.enter, lease.account_id))
         finally:
             del self._leases[id(lease)]
             self.by_account[lease.account_id] -= 1

@@ -5,7 +5,7 @@ from uuid import UUID
 import gevent
 from gevent.event import Event
 
-from apps.runs.worker import fast_lane, held_runs
+from apps.runs.worker import fast_lane, held_runs, turnstile
 from apps.runs.worker.claim_size import ClaimSize
 from zapcore import fairqueue
 
@@ -16,7 +16,7 @@ def test_accounts_with_slow_calls_leave_slots_for_a_newcomer(monkeypatch):
     def lease(run_id):
         return SimpleNamespace(id=run_id, account_id=int(run_id, 16) >> 64, queued_for=0)
 
-    def execute(lease, _):
+    def execute(lease, *_):
         started[lease.account_id] += 1
         answered.wait()
 
@@ -38,6 +38,30 @@ def test_accounts_with_slow_calls_leave_slots_for_a_newcomer(monkeypatch):
     answered.set()
     gevent.sleep(0)
     assert started == {1: 80, 2: 10, 3: 5, 4: 1}
+
+
+def test_a_wave_of_one_accounts_runs_passes_a_few_at_each_turn_of_the_loop(monkeypatch):
+    loop, passed = gevent.get_hub().loop, []
+    monkeypatch.setattr(turnstile, "perf_counter", lambda: 1 + len(passed) / 1000)
+    gate = turnstile.Turnstile({1: 200, 2: 1})
+
+    def enter(account_id):
+        gate.enter(account_id)
+        passed.append((account_id, loop.iteration, gate.is_jammed))
+
+    gevent.joinall([gevent.spawn(enter, id_) for id_ in [1] * 200 + [2]], raise_error=True)
+    accounts, turns, jammed = zip(*passed, strict=True)
+    assert accounts.index(2) < 10
+    assert max(Counter(turns).values()) <= 5
+    assert any(jammed)
+    assert not jammed[-1]
+
+
+def test_a_jam_stops_the_claims_of_only_the_accounts_that_hold_many(monkeypatch):
+    lane = fast_lane.FastLane()
+    assert lane._room() == (8, held_runs.SLOTS)
+    monkeypatch.setattr(turnstile.Turnstile, "is_jammed", True)
+    assert lane._room() == (8, turnstile.MANY_RUNS)
 
 
 def settled_size(accounts_in, emptied=False):
