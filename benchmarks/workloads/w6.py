@@ -6,6 +6,7 @@ A peer runs plain W1.
 import json
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import gitea
@@ -17,7 +18,7 @@ PEERS = True
 AUTHORITY = Path(tempfile.gettempdir(), f"zapcore-w6-{os.getpid()}.pem")
 ENV = gitea.NO_LIMITS | {"SSL_CERT_FILE": str(AUTHORITY)}
 WARM_UP = 200  # other accounts, so that the code is loaded
-AT_A_TIME = 500  # a command has three minutes
+AT_A_TIME = 275  # a command has three minutes
 MAKE_ZAPS = """
 import json, secrets, sys
 from apps.accounts.actors import Actor
@@ -60,11 +61,12 @@ def burst(engine, hooks):
 def start_zaps(engine, accounts):
     zap = {"name": "W6", "trigger": {"app": "webhook", "event": "catch"}, "steps": gitea.w1_steps()}
     url = f"https://localhost:{engine.options.mock_port}"
-    ids = []
-    for first in range(0, accounts, AT_A_TIME):
+
+    def make(first):
         numbers = first, min(first + AT_A_TIME, accounts)
         asked = json.dumps({"numbers": numbers, "url": url, "zap": json.dumps(zap)})
-        ids += engine.stack.run(
-            "shell", "--no-imports", "-c", MAKE_ZAPS, input=asked
-        ).stdout.split()
+        return engine.stack.run("shell", "--no-imports", "-c", MAKE_ZAPS, input=asked).stdout
+
+    with ThreadPoolExecutor(2) as pool:
+        ids = " ".join(pool.map(make, range(0, accounts, AT_A_TIME))).split()
     return [f"{engine.stack.url}/hooks/{zap_id}" for zap_id in ids]

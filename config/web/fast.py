@@ -34,6 +34,7 @@ from zapcore.errors import Invalid, Problem, Refusal, Unavailable
 from zapcore.formats import jsonio
 from zapcore.lanes import TooHeavy, current_lane
 from zapcore.runtime import metrics
+from zapcore.runtime.greenlets import poll_other_sockets
 from zapcore.runtime.limits import BODY_SECONDS, HOOK_BYTES, MB, Limit
 from zapcore.runtime.memory import FREE_BYTES, MemoryBudget, Reservation
 from zapcore.runtime.uploads import API_BYTES, declared_size
@@ -93,7 +94,7 @@ class Body:
             most -= len(piece)
             yield piece
             if not self.is_read:
-                _poll_other_sockets()
+                poll_other_sockets()
 
     def _read(self, size: int) -> bytes:
         began, self.is_read = monotonic(), True  # after a fault, gunicorn closes the connection
@@ -180,12 +181,7 @@ def _pieces_of(file: IO[bytes]) -> Iterator[bytes]:
     while piece := file.read(_PIECE_BYTES):
         yield piece
         if len(piece) == _PIECE_BYTES:
-            _poll_other_sockets()
-
-
-def _poll_other_sockets() -> None:
-    """A socket that is always ready never makes its greenlet wait, nor does a sleep of 0."""
-    gevent.sleep(1e-9)
+            poll_other_sockets()
 
 
 def _refuse(path: str, start_response: StartResponse, refusal: Refusal) -> bytes:

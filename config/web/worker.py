@@ -2,11 +2,12 @@
 
 import socket
 import time
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import gevent
 from gunicorn import util
+from gunicorn.http import wsgi
 from gunicorn.workers.ggevent import GeventWorker
 
 _http_date = lru_cache(maxsize=1)(util.http_date)
@@ -45,9 +46,10 @@ class Worker(GeventWorker):  # type: ignore[misc]
 
     def run(self) -> None:
         self._waits: dict[Any, gevent.Timeout] = {}
-        # For each request gunicorn would look up its settings, and format the date, anew.
+        # For each request gunicorn would look up its settings and log, and format the date, anew.
         self.cfg.__dict__ |= {name: each.get() for name, each in self.cfg.settings.items()}
         util.http_date = lambda: _http_date(int(time.time()))
+        wsgi.WSGIErrorsWrapper = cache(wsgi.WSGIErrorsWrapper)
         if self.order:
             self._serve_a_fast_worker(self.order)
         else:

@@ -1,7 +1,4 @@
-"""Greenlets that are used again, for work that is short and frequent.
-
-Python maps memory for the frames of each new one, and unmaps it when the greenlet ends.
-"""
+"""Cheaper ways to start a greenlet, and to let the others go."""
 
 from collections.abc import Callable
 from contextvars import Context
@@ -15,8 +12,16 @@ _MOST_IDLE = 256
 _idle: list[Waiter[_Job]] = []
 
 
+def poll_other_sockets() -> None:
+    """One turn of the loop. A sleep of 0 polls none, and a longer one idles for a millisecond."""
+    gevent.sleep(1e-9)
+
+
 def spawn_reused(job: _Job) -> None:
-    """Like `gevent.spawn_raw`. It starts with no context variable set."""
+    """Like `gevent.spawn_raw`, for short and frequent work. No context variable is set in it.
+
+    Python maps memory for the frames of each new greenlet, and unmaps it when the greenlet ends.
+    """
     if _idle:
         waiter = _idle.pop()
         run_soon: Callable[..., object] = waiter.hub.loop.run_callback

@@ -7,11 +7,11 @@ from time import monotonic
 from typing import cast
 from uuid import UUID
 
-import gevent
 import msgspec
 from redis import RedisError
 
 from zapcore.lanes import LARGE_BYTES
+from zapcore.runtime.greenlets import poll_other_sockets
 from zapcore.runtime.redis import client, send_together
 
 _KEPT_SECONDS = 60
@@ -58,7 +58,7 @@ def _with_body(reply: HookReply, run_id: UUID) -> HookReply | None:
     key, body = f"reply:{run_id}:body", BytesIO()
     for start in range(0, reply.size_apart, LARGE_BYTES):
         body.write(cast("bytes", client().getrange(key, start, start + LARGE_BYTES - 1)))
-        gevent.sleep(1e-9)  # a sleep of 0 would not let sockets be polled
+        poll_other_sockets()
     client().unlink(key)
     is_whole = body.tell() == reply.size_apart
     return HookReply(reply.status, reply.headers, body.getvalue()) if is_whole else None

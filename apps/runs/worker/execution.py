@@ -45,6 +45,7 @@ from zapcore.formats.times import parse_duration
 from zapcore.lanes import TooHeavy, current_lane, require_heavy_lane, require_lane_for
 from zapcore.outcomes import Done, Fail, Halt, Paused, Reconnect, Retry, Throttled
 from zapcore.runtime import limits, metrics
+from zapcore.runtime.greenlets import poll_other_sockets
 from zapcore.runtime.logs import RunContext, current_run
 from zapcore.runtime.memory import MemoryBudget, Reservation
 from zapcore.steps.action import Action
@@ -187,7 +188,7 @@ class Execution:
             self._slices += 1
             if self._slices > FAST_SLICES:
                 require_heavy_lane()
-            gevent.sleep(0.0001)  # a sleep of 0 would not let sockets be polled
+            poll_other_sockets()
         self._slice_ends, self._slice_pass = perf_counter() + SLICE_SECONDS, loop.iteration
 
     def _drive(self) -> None:

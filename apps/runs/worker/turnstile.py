@@ -7,13 +7,13 @@ that is ready. So the runs of an account that has many get only a slice of each 
 from collections.abc import Mapping
 from time import perf_counter
 
-import gevent
 from gevent.lock import Semaphore
+
+from zapcore.runtime.greenlets import poll_other_sockets
 
 MANY_RUNS = 64
 SLICE_SECONDS = 0.002
 _LONG_LINE = 64
-_NEXT_TURN = 1e-6  # 0 would not let sockets be polled, and much more would idle for a millisecond
 
 
 class Turnstile:
@@ -35,7 +35,7 @@ class Turnstile:
         try:
             with self._gate:
                 if perf_counter() > self._slice_ends:
-                    gevent.sleep(_NEXT_TURN)
+                    poll_other_sockets()
                     self._slice_ends = perf_counter() + SLICE_SECONDS
         finally:
             self._waiting -= 1

@@ -9,6 +9,7 @@ from zapcore.net.budget import ReplyMemory
 from zapcore.net.errors import CallFailed, CallRefused
 from zapcore.net.http.decompression import decompress
 from zapcore.net.http.messages import Reply, Request
+from zapcore.runtime.greenlets import poll_other_sockets
 from zapcore.runtime.limits import REPLY_BYTES, Limit
 from zapcore.runtime.memory import FREE_BYTES
 
@@ -76,7 +77,7 @@ class Receiver:
                 return
         self._body += piece
         if size % _BURST_BYTES < len(piece):  # a fast sender never makes us wait
-            gevent.sleep(0.0001)
+            poll_other_sockets()
 
     def _write(self, download: Spool, piece: bytes | bytearray) -> None:
         try:
@@ -87,7 +88,7 @@ class Receiver:
             message = f"The reply could not be written to disk ({error.strerror})."
             raise CallFailed(message, maybe_received=True) from None
         if download.tell() % _BURST_BYTES < len(piece):
-            gevent.sleep(0.0001)
+            poll_other_sockets()
 
     def _whole_head(self) -> _Head:
         """libcurl gives no body before the head has ended."""
