@@ -12,6 +12,8 @@ import requests
 from tests.support.stack import Stack
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 IN_FLIGHT = 20  # four fifths of the worker's slots
 BEFORE, DURING = 40, 20
 RESUMES_WITHIN_SECONDS = 30

@@ -98,6 +98,7 @@ def test_one_connection_carries_both_kinds_of_request(stack, api, zap):
     assert len(api.finished_runs(zap, 4)) == 4
 
 
+@pytest.mark.slow
 def test_a_stuck_process_holds_up_only_its_own_hooks_and_a_stop_loses_nothing(stack, api, zap):
     other = stack.account()
     others_zap = other.start_zap({"steps": STEPS})
