@@ -15,11 +15,11 @@ def slow(transactional_db, monkeypatch):
     zap, compile_version = ZapFactory(), plans._compile
     zap.finish, zap.compiles = Event(), 0
 
-    def compile_slowly(version):
+    def compile_slowly(version, compile_):
         if version.pk == zap.version_id:
             zap.compiles += 1
             zap.finish.wait()
-        return compile_version(version)
+        return compile_version(version, compile_)
 
     monkeypatch.setattr(plans, "_compile", compile_slowly)
     yield zap
