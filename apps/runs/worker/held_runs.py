@@ -43,7 +43,7 @@ class HeldRuns:
 
     def _run(self, lease: Lease) -> None:
         try:
-            execute(lease, self._should_stop, partial(self.turnstile.enter, lease.account_id))
+            execute(lease, self._should_stop, partial(self.turnstile.enter, lease))
         finally:
             del self._leases[id(lease)]
             self.by_account[lease.account_id] -= 1

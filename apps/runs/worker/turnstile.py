@@ -9,6 +9,7 @@ from time import perf_counter
 
 from gevent.lock import Semaphore
 
+from apps.runs.worker.leases import Lease
 from zapcore.runtime.greenlets import poll_other_sockets
 
 MANY_RUNS = 64
@@ -28,8 +29,9 @@ class Turnstile:
         """More runs of those accounts would only lengthen the line."""
         return self._waiting > _LONG_LINE
 
-    def enter(self, account_id: int) -> None:
-        if self._runs_by_account[account_id] < MANY_RUNS:
+    def enter(self, lease: Lease) -> None:
+        # A heavy process serves one account, so there it would only make the batches small.
+        if lease.lane == "heavy" or self._runs_by_account[lease.account_id] < MANY_RUNS:
             return
         self._waiting += 1
         try:

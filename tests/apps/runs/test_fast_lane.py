@@ -46,7 +46,7 @@ def test_a_wave_of_one_accounts_runs_passes_a_few_at_each_turn_of_the_loop(monke
     gate = turnstile.Turnstile({1: 200, 2: 1})
 
     def enter(account_id):
-        gate.enter(account_id)
+        gate.enter(SimpleNamespace(account_id=account_id, lane="fast"))
         passed.append((account_id, loop.iteration, gate.is_jammed))
 
     gevent.joinall([gevent.spawn(enter, id_) for id_ in [1] * 200 + [2]], raise_error=True)
@@ -55,6 +55,13 @@ def test_a_wave_of_one_accounts_runs_passes_a_few_at_each_turn_of_the_loop(monke
     assert max(Counter(turns).values()) <= 5
     assert any(jammed)
     assert not jammed[-1]
+
+
+def test_the_heavy_lane_has_no_turnstile():
+    loop = gevent.get_hub().loop
+    before = loop.iteration
+    turnstile.Turnstile({1: 200}).enter(SimpleNamespace(account_id=1, lane="heavy"))
+    assert loop.iteration == before
 
 
 def test_a_jam_stops_the_claims_of_only_the_accounts_that_hold_many(monkeypatch):
