@@ -20,7 +20,7 @@ WITH locked AS (
         status = becomes,
         hold = CASE WHEN becomes = 'held' THEN 'zap' END,
         lease_token = CASE WHEN becomes = 'running' THEN %(token)s END,
-        lease_expires_at = now() + make_interval(secs => %(seconds)s),
+        lease_expires_at = clock_timestamp() + make_interval(secs => %(seconds)s),
         started_at = coalesce(started_at, CASE WHEN becomes = 'running' THEN now() END),
         due_at = NULL
     FROM locked WHERE run.id = locked.id AND run.id = ANY (%(ids)s::uuid[])
@@ -38,18 +38,20 @@ SELECT id, lease_token, account_id, arrival, zap_id, version_id,
 FROM leased WHERE status <> 'held' ORDER BY arrival;
 
 -- name: renew
+-- Expiries go by the clock. now() is when the transaction began, and so could shorten a lease that
+-- its holder has renewed since.
 WITH locked AS (
     SELECT id FROM runs_run
     WHERE id = ANY (%(ids)s::uuid[]) AND lease_token = ANY (%(tokens)s::uuid[])
     ORDER BY id FOR UPDATE
 )
-UPDATE runs_run SET lease_expires_at = now() + make_interval(secs => %(seconds)s)
+UPDATE runs_run SET lease_expires_at = clock_timestamp() + make_interval(secs => %(seconds)s)
 WHERE id = ANY (ARRAY(SELECT id FROM locked))
 RETURNING id, lease_token;
 
 -- name: renew_range
 -- For a process that is too busy to do it. A run that it has locked is in no danger.
-UPDATE runs_run SET lease_expires_at = now() + make_interval(secs => %(seconds)s)
+UPDATE runs_run SET lease_expires_at = clock_timestamp() + make_interval(secs => %(seconds)s)
 WHERE id = ANY (ARRAY(
     SELECT id FROM runs_run WHERE status = 'running' AND lease_token BETWEEN %(first)s AND %(last)s
     FOR UPDATE SKIP LOCKED
@@ -102,7 +104,7 @@ WITH write AS (
         queued_at = CASE WHEN applied.status = 'running' THEN queued_at ELSE now() END,
         worked = coalesce(applied.worked, run.worked),
         lease_token = CASE WHEN applied.status = 'running' THEN token END,
-        lease_expires_at = now() + make_interval(secs => %(seconds)s),
+        lease_expires_at = clock_timestamp() + make_interval(secs => %(seconds)s),
         writes = number, size = applied.size, step_count = applied.step_count, steps = states,
         tasks = run.tasks + applied.tasks,
         replays = coalesce(applied.replays, run.replays),

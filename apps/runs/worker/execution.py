@@ -81,6 +81,7 @@ def execute(
                 gevent.sleep(0.1)
             with current_lane.set(lease.lane):
                 Execution(journal, holding, should_stop, take_turn).drive()
+            handover.note_end(lease)
         except LeaseLost, Unavailable, DatabaseError:
             raise
         except BeyondExcerpt:
@@ -102,6 +103,7 @@ def execute(
     except Exception as error:
         logger.warning("The run is left to be rescued: %r", error)
     finally:
+        lease.valid_until = 0  # for a call that is still on its way
         holding.release()
         journal.allowance.release()
     return None

@@ -24,7 +24,8 @@ from zapcore.runtime.semaphores import AccountSemaphore
 
 # After this many, a version's runs skip the fast lane for a minute: each try there costs others.
 _HANDOVERS_TO_SKIP = 3
-_handovers: TTLCache[int, int] = TTLCache(maxsize=1000, ttl=60)
+_RUNS_THAT_EXCUSE_ONE = 10  # or a busy Zap's rare large run would send all its others after it
+_handovers: TTLCache[int, float] = TTLCache(maxsize=1000, ttl=60)
 # More would take all the worker's connections, and fill the log that others' commits must flush.
 _storing = AccountSemaphore(per_account=1, in_all=2)
 
@@ -38,6 +39,11 @@ class _Entry(Struct):
 
 def list_costly_versions() -> list[int]:
     return [version_id for version_id, count in _handovers.items() if count >= _HANDOVERS_TO_SKIP]
+
+
+def note_end(lease: Lease) -> None:
+    if not lease.is_heavy and (count := _handovers.get(lease.version_id)):
+        _handovers[lease.version_id] = max(0, count - 1 / _RUNS_THAT_EXCUSE_ONE)
 
 
 def mark_heavy(lease: Lease) -> None:

@@ -10,7 +10,7 @@ import gevent
 from gevent.event import Event
 
 from apps.runs.worker.execution import execute
-from apps.runs.worker.leases import LEASE_SECONDS, Lease, renew_leases
+from apps.runs.worker.leases import HELD_SECONDS, LEASE_SECONDS, Lease, renew_leases
 from apps.runs.worker.progress import progress
 from apps.runs.worker.turnstile import Turnstile
 from zapcore.runtime import metrics
@@ -56,7 +56,7 @@ class HeldRuns:
         while True:
             gevent.sleep(min(LEASE_SECONDS / 5, 3))
             self.unreported.update(self.by_account)
-            soon = time.monotonic() + LEASE_SECONDS * 0.75
+            soon = time.monotonic() + HELD_SECONDS * 0.75
             if ageing := [lease for lease in self._leases.values() if lease.valid_until < soon]:
                 try:
                     renew_leases(ageing)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic
 from uuid import UUID
 
@@ -22,6 +23,8 @@ from zapcore.runtime.limits import Limit
 from zapcore.runtime.outages import outage_behind, refuses_writes
 
 LEASE_SECONDS = Limit("ZAPCORE_LEASE_SECONDS", 15)
+# A holder starts no call in the last tenth, in case it stalls between its check and its write.
+HELD_SECONDS = 0.9 * LEASE_SECONDS
 SMALL_RUN_BYTES = 64 * 1024
 # Such a run may be what killed its workers. In the heavy lane it can harm only its own account.
 SUSPECT_AFTER_RESCUES = 2
@@ -99,7 +102,7 @@ def take_leases(
     run_ids: Iterable[str], token: UUID, lane: Lane, costly_versions: Iterable[int] = ()
 ) -> list[Lease]:
     """The fast lane sends on, unleased, the runs that belong in the heavy one."""
-    valid_until = monotonic() + LEASE_SECONDS
+    valid_until = monotonic() + HELD_SECONDS
     rows = sql.execution["lease"].run(
         ids="{" + ",".join(run_ids) + "}",
         token=token,
@@ -117,7 +120,7 @@ def take_leases(
 
 
 def renew_leases(leases: Sequence[Lease]) -> None:
-    valid_until = monotonic() + LEASE_SECONDS
+    valid_until = monotonic() + HELD_SECONDS
     tokens = _renew(leases)
     for lease in leases:
         lease.valid_until = valid_until if tokens.get(lease.id) == lease.token else 0
@@ -155,14 +158,9 @@ _group_commit: Batcher[Write, WriteReceipt] = Batcher(_record, isolate=ROW_ERROR
 def commit(lease: Lease, write: Write) -> WriteReceipt:
     """Store a write together with other runs'. Raises LeaseLost."""
     size = write.size if write.steps else sum(len(row.state.data) for row in write.step_rows or ())
-
-    def send() -> WriteReceipt:
-        sent = monotonic()
-        receipt = _group_commit.submit(write, size)
-        lease.valid_until = sent + LEASE_SECONDS
-        return receipt
-
-    receipt = outlast_outage(send)
+    valid_until = monotonic() + HELD_SECONDS  # a later try may find it stored, and renew nothing
+    receipt = outlast_outage(partial(_group_commit.submit, write, size))
+    lease.valid_until = valid_until
     if receipt.status == RunStatus.QUEUED:
         dispatch([(lease.account_id, receipt.arrival, lease.id, lease.zap_id, receipt.slot)])
     return receipt

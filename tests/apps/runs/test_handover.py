@@ -185,3 +185,13 @@ def test_a_zap_that_keeps_being_handed_over_skips_the_fast_lane(engine, app):
     [run_id] = engine.fire(zap)
     assert leases.take_leases([run_id.hex], uuid4(), "fast", handover.list_costly_versions()) == []
     assert Run.objects.get().status == "queued"
+
+
+def test_a_zap_that_is_seldom_handed_over_stays_in_the_fast_lane(engine, app):
+    zap = ZapFactory(steps=[post("a")])
+    for _ in range(4):
+        app.script["a"] = [Done(LARGE)]
+        engine.run(zap)
+        engine.fire(zap, *range(10))
+        engine.work()
+    assert handover.list_costly_versions() == []

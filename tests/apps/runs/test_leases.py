@@ -1,5 +1,8 @@
+from datetime import timedelta
+
 import gevent
 import pytest
+from django.db import connection
 from psycopg.errors import DataError, DiskFull, QueryCanceled
 from psycopg_pool import PoolTimeout
 
@@ -10,12 +13,14 @@ from apps.runs.models import Run, RunStep
 from apps.runs.recovery.control import cancel_run, release_run
 from apps.runs.usage import tasks_used
 from apps.runs.waits.pausing import pause_zap, resume_zap
-from apps.runs.worker import execution, leases
+from apps.runs.worker import effects, execution, leases
 from apps.runs.worker.execution import execute
+from apps.runs.worker.journal import Journal
 from tests.factories import ZapFactory
 from tests.support.engine import post, steps_of
 from zapcore.errors import Conflict, NotFound, Unavailable
-from zapcore.outcomes import Done, Retry
+from zapcore.flow.status import RunStatus
+from zapcore.outcomes import Done, Retry, Throttled
 from zapcore.runtime.memory import MemoryBudget
 
 
@@ -117,6 +122,65 @@ def test_a_holder_that_stalls_on_its_way_to_a_call_asks_again_before_sending(
     engine.answer_with(stall)
     execute(lease, lambda: False)
     assert (engine.read(zap, run_id).status, len(mock_api.calls)) == ("completed", 1)
+
+
+def database_time():
+    with connection.cursor() as cursor:
+        return cursor.execute("SELECT clock_timestamp()").fetchone()[0]
+
+
+def test_a_slow_transaction_does_not_commit_a_lease_that_has_run_down(engine, app, monkeypatch):
+    count = {"id": "n", "app": "storage", "action": "increment", "input": {"key": "n"}}
+    perform, times = effects.perform_effects, []
+
+    def perform_and_note(calls):
+        results = perform(calls)
+        times.append(database_time())
+        return results
+
+    monkeypatch.setattr(effects, "perform_effects", perform_and_note)
+    app.script["a"] = [lambda _: times.append(Run.objects.get().lease_expires_at)]
+    engine.run(ZapFactory(steps=[count, post("a")]))
+    performed_at, expires_at = times
+    assert expires_at >= performed_at + timedelta(seconds=leases.LEASE_SECONDS)
+
+
+def test_a_write_that_is_sent_again_gains_its_holder_no_time(engine, zap, monkeypatch):
+    engine.fire(zap)
+    [lease] = engine.lease()
+    submit, clock = leases._group_commit.submit, [0]
+
+    def lose_first_answer(write, size):
+        receipt = submit(write, size)
+        clock[0] += 10
+        if clock == [10]:
+            raise Unavailable("Gone.")
+        return receipt
+
+    monkeypatch.setattr(leases._group_commit, "submit", lose_first_answer)
+    monkeypatch.setattr(leases, "monotonic", lambda: clock[0])
+    Journal(lease).save(RunStatus.RUNNING)
+    assert 0 < lease.valid_until < leases.LEASE_SECONDS
+
+
+def test_a_call_that_outlives_its_run_is_not_sent(engine, mock_api, monkeypatch):
+    monkeypatch.setenv("ZAPCORE_EGRESS_ALLOW", "127.0.0.0/8")
+    step, late = post("a"), []
+    step["input"]["url"] = mock_api.on("POST", "/a")
+    loop = {"id": "each", "loop": {"over": [1, 2], "concurrency": 2, "steps": [step]}}
+    zap = ZapFactory(steps=[loop])
+    [run_id] = engine.fire(zap)
+
+    def cancel_and_keep(invocation):
+        if not late:
+            late.append(invocation)
+            cancel_run(actor=Actor.system(zap.account_id), run_id=run_id)
+        return Done({})
+
+    engine.answer_with(cancel_and_keep)
+    engine.work()
+    assert isinstance(perform_action(late[0]), Throttled)
+    assert not mock_api.calls
 
 
 def test_a_write_whose_answer_was_lost_counts_once(engine, app, zap, monkeypatch):
