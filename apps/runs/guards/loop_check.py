@@ -1,10 +1,8 @@
 """One run's part in the search for loops: it asks before its first write, and reports new ids."""
 
-import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 from uuid import UUID
 from zlib import crc32
@@ -16,6 +14,7 @@ from apps.runs.events import StoredEvent
 from apps.runs.guards.chain_store import Question, questions
 from apps.runs.guards.lineage import extend
 from apps.runs.guards.loops import check_lineage, pause_loop
+from apps.runs.guards.records import kind_of, only_id, record_id
 from apps.runs.guards.tracker import Arrival, LoopDecision, Sample, places_for
 from apps.runs.worker.leases import Lease
 from zapcore.flow.plan import Plan
@@ -26,9 +25,6 @@ WHY_HELD = "It waits a little, to show whether this Zap is in a loop."
 _LONGEST_SLEEP = 2.0
 _HOOK_LAG, _RESPONDING_LAG = 30, 1
 _IDS_PER_RUN = 20
-_ID_NAMES = ("id", "Id", "ID", "uuid", "guid", "key", "ts", "row")
-_ENVELOPES = ("data", "object", "record", "item", "payload", "event", "result", "resource")
-_WORD = re.compile(r"[^\d\s]{1,32}")
 
 _samples: defaultdict[int, Sample] = defaultdict(Sample)  # by version
 _made: set[tuple[int, str]] = set()  # records that the runs which asked have made, by account
@@ -52,7 +48,8 @@ class LoopCheck:
         if self._may_write or not _reaches_out(step):
             return None
         lease, began = self._lease, clock()
-        arrived, record = _time_of(lease.id), record_id(self._event.trigger)
+        arrived, trigger = _time_of(lease.id), self._event.trigger
+        record = record_id(trigger) or only_id(trigger)
         sample = _samples[lease.version_id]
         if (lease.account_id, record) not in _made and sample.skips(arrived, began):
             self._may_write = True
@@ -83,7 +80,8 @@ class LoopCheck:
             chosen = 0 if isinstance(plan.trigger.interval, str) else plan.trigger.interval or 0
             lag = max(lag, 2.5 * max(chosen, terms_of(lease.account_id).poll_interval))
         kind = crc32(ascii(kind_of(self._event.trigger)).encode())
-        traits = is_polled, plan.responds, bool(lease.writes), sample.take_skipped()
+        is_guess = record_id(self._event.trigger) is None
+        traits = is_polled, plan.responds, bool(lease.writes), sample.take_skipped(), is_guess
         return Arrival(lease.zap_id, lease.version_id, arrived, record, kind, lag, *traits)
 
     def _ask(self, run: Arrival, clock: Callable[[], float], *, again: bool) -> LoopDecision:
@@ -101,7 +99,8 @@ class LoopCheck:
         is_reply = (step.app == "http" or step.action == CUSTOM_REQUEST) and isinstance(
             output, dict
         )
-        made = record_id(output.get("body") if is_reply else output)
+        reply = output.get("body") if is_reply else output
+        made = record_id(reply) or only_id(reply)
         if made and made != run.record:
             self._ids += 1
             _made.add((account_id, made))
@@ -112,27 +111,6 @@ class LoopCheck:
 def _reaches_out(step: Action) -> bool:
     """Even a GET may change something."""
     return step.calls_zap or (step.billed and (step.app, step.action) not in ENGINE_ACTIONS)
-
-
-def record_id(value: Any, depth: int = 2) -> str | None:
-    """That of the record in an envelope, rather than the envelope's own."""
-    if type(value) is not dict:
-        return None
-    for name in _ENVELOPES if depth else ():
-        if name in value and (found := record_id(value[name], depth - 1)):
-            return found
-    for name in _ID_NAMES:
-        if type(value.get(name)) in (str, int):
-            return str(value[name])[:64]
-    return None
-
-
-def kind_of(value: Any, depth: int = 2) -> Any:
-    """What events of one source share: their fields and single words, without ids or free text."""
-    if type(value) is dict and depth:
-        fields = islice(value.items(), 16)
-        return [(name[:32], kind_of(each, depth - 1)) for name, each in fields]
-    return value if type(value) is bool or (type(value) is str and _WORD.fullmatch(value)) else None
 
 
 def _time_of(run_id: UUID) -> float:

@@ -34,6 +34,7 @@ class Arrival(NamedTuple):
     responds: bool = False
     is_resumed: bool = False  # and so it may have been counted
     skipped: tuple[int, float] = (0, 0)  # runs that did not ask, and when the last of them came
+    is_guess: bool = False  # its `record` may be a person, so it counts only if a write made it
 
 
 class LoopDecision(NamedTuple):
@@ -107,7 +108,9 @@ class Tracker:
         if not (isinstance(zap, ZapChain) and zap.key == str(run.version_id)):
             zap = self._entries[run.zap_id.hex] = ZapChain(str(run.version_id))
         kind = self._entries[_slot(_kind_key(run))] = self._chain(_kind_key(run))
-        chains = [zap, self._record_chain(run), kind] if run.record else [zap, kind]
+        chains = [zap, kind]
+        if run.record and ((record := self._record_chain(run)).writer or not run.is_guess):
+            chains.insert(1, record)
         is_only_kind = kind.last_arrival == zap.last_arrival  # then the Zap's trial is its trial
         new_to = [
             c for c in chains if not again and (run.at > c.last_arrival or not run.is_resumed)

@@ -313,6 +313,24 @@ def test_a_person_who_talks_with_a_busy_zap_is_not_taken_for_a_loop():
         assert amid_a_stream(world, rate=1).paused == set(), seed
 
 
+def test_a_person_whose_id_is_all_that_their_events_have_is_not_taken_for_a_loop():
+    for seed in SEEDS:
+        world = World(seed, most_writes=1000, guesses=True)
+        world.app = lambda zap, record, w=world: (
+            w.send(w.random.uniform(4, 20), record) if record == "ann" else None
+        )
+        world.send(0, "ann")
+        assert amid_a_stream(world, rate=1).paused == set(), seed
+
+
+def test_a_slow_chain_amid_a_stream_is_paused_by_ids_under_any_name():
+    for seed in SEEDS:
+        world = World(seed, most_writes=1000, guesses=True)
+        echo = loop(world, lambda random: random.uniform(10, 20), "counted").app
+        world.app = lambda zap, record, echo=echo: record and echo(zap, record)
+        assert amid_a_stream(world, rate=1).paused == {0}, seed
+
+
 def test_few_runs_of_a_burst_or_an_import_ask():
     for seed in SEEDS:
         assert stream(seed, "an import, a row at a time", "none", events=2000).asks < 300, seed

@@ -8,7 +8,8 @@ from apps.accounts.actors import Actor
 from apps.accounts.models import Notification
 from apps.lifecycle.zaps import resume
 from apps.runs.guards import chain_store, loop_check
-from apps.runs.guards.loop_check import WHY_HELD, kind_of, record_id
+from apps.runs.guards.loop_check import WHY_HELD
+from apps.runs.guards.records import kind_of, only_id, record_id
 from apps.runs.guards.tracker import Sample
 from apps.runs.models import Run
 from apps.runs.worker.execution import execute
@@ -85,14 +86,23 @@ def test_a_ring_of_zaps_is_paused_each_time_that_it_is_resumed(engine, size):
     assert "through A Zap" in Notification.objects.first().body
 
 
-def test_a_chain_that_takes_minutes_a_lap_is_held_as_a_row_and_then_paused(engine, monkeypatch):
+@pytest.mark.parametrize(
+    ("reply", "event"),
+    [
+        (lambda n: {"id": n}, lambda n: {"id": n}),
+        (lambda n: {"ticket": {"id": n}}, lambda n: {"ticket_id": n}),
+    ],
+)
+def test_a_chain_that_takes_minutes_a_lap_is_held_as_a_row_and_then_paused(
+    engine, monkeypatch, reply, event
+):
     arrivals = {}
     monkeypatch.setattr(loop_check, "_time_of", arrivals.get)
     zap = ZapFactory(steps=[post("create")])
-    world = World(engine, lambda step, sent, number: ({"id": number}, []))
+    world = World(engine, lambda step, sent, number: (reply(number), []))
     notes = set()
     while not is_paused(zap) and len(arrivals) < 30:
-        [run_id] = engine.fire(zap, {"id": world.calls})
+        [run_id] = engine.fire(zap, event(world.calls))
         arrivals[run_id] = engine.clock.time()
         engine.work()
         while world.calls < len(arrivals) and not is_paused(zap):
@@ -142,6 +152,23 @@ def test_runs_go_on_when_redis_is_down_or_holds_what_cannot_be_read(
 )
 def test_a_records_id_is_found_in_its_envelope(value, found):
     assert record_id(value) == found
+
+
+@pytest.mark.parametrize(
+    ("value", "found"),
+    [
+        ({"ticket_id": 7, "requester": {"id": 1}}, "7"),
+        ({"customer": {"id": 7, "shop_id": 1}}, "7"),
+        ({"data": {"createIssue": {"issue": {"id": "I_7"}}}}, "I_7"),
+        ({"records": [{"id": "rec7"}]}, "rec7"),
+        ([{"objectId": 7}], "7"),
+        ({"records": [{"id": "rec7"}, {"id": "rec8"}]}, None),
+        ({"ticket_id": 7, "account_id": 1}, None),
+        ({"paid": 7}, None),
+    ],
+)
+def test_an_id_under_another_name_is_found_if_it_is_the_only_one(value, found):
+    assert only_id(value) == found
 
 
 def test_events_are_of_one_kind_if_only_their_ids_and_free_text_differ():

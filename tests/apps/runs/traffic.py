@@ -13,14 +13,21 @@ class World:
     """`app(zap, record)` is called for each write. It may `send`, and gives its reply's id."""
 
     def __init__(
-        self, seed, *, polled_every=None, reply_takes=0.002, most_writes=1500, runs_a_second=1e6
+        self,
+        seed,
+        *,
+        polled_every=None,
+        reply_takes=0.002,
+        most_writes=1500,
+        runs_a_second=1e6,
+        guesses=False,
     ):
         self.random = random.Random(seed)
         self.now = 1e9
         self.app = lambda zap, record: None
         self.paused, self.writes, self.delays = set(), Counter(), []
         self._polled_every, self._reply_takes = polled_every, reply_takes
-        self._most_writes = most_writes
+        self._most_writes, self._guesses = most_writes, guesses
         self._tracker, self._agenda, self._order = Tracker({}), [], count()
         self._samples, self._made, self.asks = defaultdict(Sample), set(), 0
         self._run_takes, self._free_at = 1 / runs_a_second, 0
@@ -44,6 +51,7 @@ class World:
         record = None if record is None else str(record)
         longest_lag = max(30, 2.5 * (every or 0))
         run = Arrival(UUID(int=zap), zap, self.now, record, kind, longest_lag, bool(every))
+        run = run._replace(is_guess=self._guesses)
         self._free_at = max(self.now, self._free_at) + self._run_takes
         queued = self._free_at - self.now + 0.003 + self.random.expovariate(1000)
         self.later(queued, self._start, run, ended)
