@@ -27,7 +27,7 @@ from apps.connections.outbound.invoke import caller_with, open_caller
 from apps.connections.vault.keyring import TOKENS, open_keyring, storable_values
 from apps.integrations.access import access_for, oauth_of
 from apps.integrations.manifest import App, OAuth2
-from apps.integrations.registry import get_app, visible_app
+from apps.integrations.registry import app_or_blank, get_app, visible_app
 from apps.integrations.runtime.connections import check_connection, has_test, revoke
 from zapcore.errors import Conflict, Forbidden, Invalid, NotFound, Problem, Refusal
 from zapcore.ids import parse_id
@@ -144,7 +144,7 @@ def try_connection(*, actor: Actor, connection_id: UUID) -> None:
 
 
 def is_testable(connection: Connection) -> bool:
-    return has_test(get_app(connection.app), connection.fields)
+    return has_test(app_or_blank(connection.app), connection.fields)
 
 
 def describe_connected(connection: Connection) -> str:
@@ -181,8 +181,8 @@ def begin_disconnecting(*, actor: Actor, connection_id: UUID, **details: object)
 
 def why_unrevoked(connection: Connection) -> str | None:
     """What must be done by hand if disconnecting cannot end the access, and else None."""
-    app = get_app(connection.app)
-    oauth = oauth_of(app, connection.fields)
+    app = app_or_blank(connection.app)
+    oauth = oauth_of(app, connection.fields) if app.connection else None
     if oauth is None or oauth.revoke is None:
         return (
             f"zapcore has no way to revoke access at {app.name}. Any key, password or grant stays "

@@ -20,10 +20,13 @@ FOLDER = Path(__file__).parent / "catalogue"
 OMIT_SETTING = "ZAPCORE_OMIT_APPS"
 
 
+def _omitted_keys() -> set[str]:
+    return {key.strip() for key in os.environ.get(OMIT_SETTING, "").split(",")} - {""}
+
+
 @cache
 def app_keys() -> tuple[str, ...]:
-    omitted = {key.strip() for key in os.environ.get(OMIT_SETTING, "").split(",")}
-    return tuple(sorted({path.parent.name for path in FOLDER.glob("*/app.yaml")} - omitted))
+    return tuple(sorted({path.parent.name for path in FOLDER.glob("*/app.yaml")} - _omitted_keys()))
 
 
 @cache
@@ -81,6 +84,8 @@ def apps_connecting(key: str) -> list[str]:
 
 
 def unknown_app(key: str) -> NotFound:
+    if key in _omitted_keys():
+        return NotFound(f"The app {key!r} is left out of this server by {OMIT_SETTING}.")
     return NotFound(f"There is no app called {key!r}.")
 
 

@@ -30,6 +30,14 @@ def get_app(key: str) -> App:
         return listing_of(key).app
 
 
+def app_or_blank(key: str) -> App:
+    """For showing what is stored, which may be of an app that the operator has since left out."""
+    try:
+        return get_app(key)
+    except NotFound:
+        return App(key=key, name=key)
+
+
 def visible_app(*, account_id: int, key: str) -> App:
     if key not in app_keys() and not listing_of(key).is_visible_to(account_id):
         raise unknown_app(key)

@@ -313,7 +313,10 @@ def turn_off_claimed(claim: ClaimedZap, *, why: str = "") -> Zap:
                 zap, actor=claim.actor, action="zap.turned_off", reason=why or "By request."
             )
             if why:
-                advice = "Its unfinished runs are held until it is mended and turned on again."
+                advice = (
+                    "Until it is mended and turned on again, it takes no events and its "
+                    "unfinished runs are held."
+                )
                 _tell_owners(zap, "zap_turned_off", "was turned off", f"{why} {advice}")
             pausing.hold_runs(zap_id=zap.pk)
     release_connection()

@@ -31,7 +31,7 @@ from apps.console.forms import show_refusal
 from apps.console.views import ConsoleView
 from apps.integrations.manifest import App
 from apps.integrations.outlines import built_in_outlines, installed_outlines
-from apps.integrations.registry import get_app, visible_app
+from apps.integrations.registry import app_or_blank, get_app, visible_app
 from apps.lifecycle import connections as lifecycle
 from apps.lifecycle.disconnecting import disconnect
 from apps.zaps.models import ON
@@ -82,7 +82,7 @@ class ConnectionsView(ConsoleView):
 class Connections(ConnectionsView):
     def get(self, request: HttpRequest) -> HttpResponse:
         page = self.paginate(connections_of(actor=self.actor).defer("sealed"), by="created_at")
-        rows = [(connection, get_app(connection.app)) for connection in page.rows]
+        rows = [(connection, app_or_blank(connection.app)) for connection in page.rows]
         return self.render("connections", page=page, rows=rows)
 
 
@@ -121,7 +121,10 @@ class Connect(ConnectionsView):
 class OneConnection(ConnectionsView):
     def get(self, request: HttpRequest, connection_id: UUID) -> HttpResponse:
         connection = get_connection(actor=self.actor, connection_id=connection_id)
-        return self._page(connection, self.credentials(get_app(connection.app), connection))
+        if not (app := app_or_blank(connection.app)).connection:
+            messages.warning(request, f"This server no longer has the app {app.name}.")
+            return self.go(reverse("console:disconnect", args=[connection.id]))
+        return self._page(connection, self.credentials(app, connection))
 
     def post(self, request: HttpRequest, connection_id: UUID) -> HttpResponse:
         connection = get_reconnectable(actor=self.actor, connection_id=connection_id)
@@ -188,7 +191,7 @@ class Disconnect(ConnectionsView):
         return self.render(
             "disconnect",
             connection=connection,
-            app=get_app(connection.app),
+            app=app_or_blank(connection.app),
             unrevoked=why_unrevoked(connection),
             **self.zaps_of(connection),
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from apps.accounts.actors import Actor
@@ -14,6 +15,8 @@ from apps.integrations.outlines import (
     words_in,
 )
 from apps.integrations.partners.sharing import apps_of_other_accounts
+from apps.integrations.pieces.npm import read_name
+from zapcore.errors import Invalid
 
 MOST_LISTED = 60
 MOST_INSTALLED = 24
@@ -61,8 +64,11 @@ def search_directory(*, actor: Actor, text: str, fetch: bool) -> Found:
         if (score := _score(wanted, starts, entry))
     )
     listed = [Match(*each[-2:]) for each in ranked[: MOST_LISTED if wanted else None]]
+    if text.startswith(("@", "npm:")) and not listed:  # a package that no index has
+        with suppress(Invalid):
+            listed = [Match("piece", Entry(text, read_name(text)[0], "From npm, by its name."))]
     unread = max(0, installed.matching - MOST_INSTALLED)
-    return Found(listed, len(ranked) - len(listed) + unread, copies)
+    return Found(listed, len(ranked[len(listed) :]) + unread, copies)
 
 
 def _entries(outlines: Iterable[Outline]) -> list[Entry]:

@@ -20,7 +20,14 @@ from apps.integrations.pieces.exposure import Exposed, GuardedStore
 from apps.integrations.pieces.manifest import fields_of, kept_name, sign_ins_of
 from apps.integrations.pieces.package import CODE_BYTES, Property
 from apps.integrations.pieces.placeholders import PLACEHOLDER, uses_in
-from apps.integrations.pieces.tokens import SEALED, hidden, opened, tokens_in, with_sealed_cookies
+from apps.integrations.pieces.tokens import (
+    SEALED,
+    hidden,
+    only_signs_in,
+    opened,
+    tokens_in,
+    with_sealed_cookies,
+)
 from apps.integrations.runtime.repeats import repeatable_for
 from apps.integrations.runtime.replies import Reader
 from apps.integrations.runtime.scripts import (
@@ -296,13 +303,14 @@ class PieceCall:
             redactor = self._exposed.redactor
             return reader.judge(redactor.reply(reply) if redactor else reply)
 
+        is_harmless = only_signs_in(request, uses, self.piece) or None
         call = Call(
             request,
             judge,
             signed=bool(uses),
             follows_redirects=asked.redirects,
             repeatable_for=repeatable_for(
-                request.method, graphql_parts(asked.body), None, self._idempotent
+                request.method, graphql_parts(asked.body), is_harmless, self._idempotent
             ),
         )
         self.refusal, caller = None, self._caller

@@ -44,6 +44,8 @@ _KIND_LABELS = {
     "OAUTH2": "OAuth",
 }
 _SLOT = re.compile(r"\{(\w+)\}", re.ASCII)
+_KEY = re.compile(r"(key|passcode|salt|credentials?)$", re.I)
+_NAMING_KEY = re.compile(r"(project|space|board|team|tenant|region|public|publishable).?key$", re.I)
 
 
 def app_of(key: str, piece: Piece) -> Published:
@@ -213,13 +215,18 @@ def _sign_in_fields(sign_in: SignIn) -> dict[str, Field]:
         # Many pieces ask for a key in a plain text field.
         names = (name, field.label.replace(" ", ""))
         is_secret = sign_in.properties[name].type == "SECRET_TEXT" or (
-            (is_basic or field.type == "text")
-            and any(names_credential(each, in_transit=False) for each in names)
+            (is_basic or field.type == "text") and any(map(_names_secret, names))
         )
         if is_secret or is_basic:
             required = name == "username" if is_basic else field.required
             fields[name] = replace(field, type="text", secret=is_secret, required=required)
     return fields
+
+
+def _names_secret(name: str) -> bool:
+    """In a sign-in, any key is one, unless it is known to be only a name."""
+    is_key = _KEY.search(name) and not _NAMING_KEY.search(name)
+    return bool(is_key) or names_credential(name, in_transit=False)
 
 
 def _auth(sign_in: SignIn, token_values: list[str]) -> Auth:

@@ -120,10 +120,9 @@ def _logins_in_members(
 ) -> Iterator[tuple[str, str]]:
     """`is_bare`: it has no secret, so a member such as `sid` must be how it signs in."""
     members: dict[str, Iterable[tuple[str, object]]] = {
-        "query": parse_qsl(request.url.partition("?")[2])
+        "query": parse_qsl(request.url.partition("?")[2]),
+        "body": body_members(request),
     }
-    if isinstance(request.body, bytes):
-        members["body"] = _members(_kind_of(request), request.body.decode(errors="replace"))
     for part, each in members.items():
         for name, value in each:
             if (
@@ -132,6 +131,12 @@ def _logins_in_members(
                 or (is_bare and isinstance(value, str) and _SESSION_MEMBER.fullmatch(name))
             ):
                 yield f"{part} {name}", str(value or "")
+
+
+def body_members(request: Request) -> Iterable[tuple[str, object]]:
+    if not isinstance(request.body, bytes):
+        return []
+    return _members(_kind_of(request), request.body.decode(errors="replace"))
 
 
 def with_secrets(

@@ -18,7 +18,7 @@ from django.utils.crypto import salted_hmac
 
 from apps.integrations.partners.published import VERSION_FIELD
 from apps.integrations.pieces.package import Piece
-from apps.integrations.pieces.placeholders import PLACEHOLDER, Use, plain_logins
+from apps.integrations.pieces.placeholders import PLACEHOLDER, Use, body_members, plain_logins
 from zapcore.formats import jsonio
 from zapcore.formats.bodies import parse_reply
 from zapcore.formats.credentials import names_credential, signs_in
@@ -38,6 +38,7 @@ _IN_TEXT = re.compile(r"""(?<![\w-])([\w-]{1,60})["']?\s?[:=>]\s?["']?([^\s"'<&,
 _LABEL = re.compile(r"^[\w.-]+=(?=[^=])")  # as in a cookie
 _GRANT = re.compile(rb'(^|&)grant_type=|[{,]\s*"grant_type"\s*:')
 _PASSWORD = re.compile(r"(body|query) \w*(pass(word|wd)?|pwd|client_?secret|refresh_?token)", re.I)
+_OF_A_LOGIN = re.compile(r"user|login|mail|ident|pass|pwd|client|grant|scope|audience|token", re.I)
 _COOKIE = re.compile(r'(?:^|, )([^\s=;,]+)="?([^\s";,]+)')
 _NO_SESSION = re.compile(r"[cx]srf|lang|locale|zone|^tz$", re.I)
 _WORD = re.compile(r"""[^\s"'<>&,;]{4,}""")
@@ -68,6 +69,15 @@ def is_login(request: Request, uses: list[Use], places: Collection[str] = ()) ->
             and any(place.startswith("header") for place in places)
         )
     )
+
+
+def only_signs_in(request: Request, uses: list[Use], piece: Piece) -> bool:
+    """Then it changes nothing. A path alone cannot tell, as `/authorize` may also take money."""
+    if not is_login(request, uses, piece.places):
+        return False
+    has_password = _in_body(uses) and all(_PASSWORD.fullmatch(use.place) for use in uses)
+    is_bare = has_password and all(_OF_A_LOGIN.search(name) for name, _ in body_members(request))
+    return is_bare or bool(_traced_names(request, uses, piece))
 
 
 def exchange_of(request: Request, uses: list[Use]) -> str:

@@ -34,7 +34,7 @@ class Arrival(NamedTuple):
     responds: bool = False
     is_resumed: bool = False  # and so it may have been counted
     skipped: tuple[int, float] = (0, 0)  # runs that did not ask, and when the last of them came
-    is_guess: bool = False  # its `record` may be a person, so it counts only if a write made it
+    is_guess: bool = False  # its `record` may be a person, unless a write made it
 
 
 class LoopDecision(NamedTuple):
@@ -71,6 +71,16 @@ class ZapChain(Chain, tag="zap"):
     pace: Pace = field(default_factory=Pace)
     account_runs: int = 0  # the account's count when this chain began
     next_trials: dict[int, float] = {}  # of its records and kinds, by the magnitude of their lag
+    still: tuple[float, float] = (0, 0)  # from and until when only a suspect record may write
+
+    def keep_still_for(self, record: Chain, now: float) -> None:
+        """Another table's ids may run just ahead of an import's, so that each write seems to make
+        a later row. If nothing is written for two laps, the import gets past the next id.
+        """
+        assert record.trial
+        begins, (began, ends) = record.trial.until - 2 * record.lag, self.still
+        until = record.trial.until + min(record.trial.answer_time, 2)
+        self.still = min(begins, began) if now < ends else begins, max(ends, until)
 
 
 class AccountTrials(Struct, array_like=True, tag="trials"):
@@ -108,9 +118,7 @@ class Tracker:
         if not (isinstance(zap, ZapChain) and zap.key == str(run.version_id)):
             zap = self._entries[run.zap_id.hex] = ZapChain(str(run.version_id))
         kind = self._entries[_slot(_kind_key(run))] = self._chain(_kind_key(run))
-        chains = [zap, kind]
-        if run.record and ((record := self._record_chain(run)).writer or not run.is_guess):
-            chains.insert(1, record)
+        chains = [zap, self._record_chain(run), kind] if run.record else [zap, kind]
         is_only_kind = kind.last_arrival == zap.last_arrival  # then the Zap's trial is its trial
         new_to = [
             c for c in chains if not again and (run.at > c.last_arrival or not run.is_resumed)
@@ -132,6 +140,11 @@ class Tracker:
             if not (chain.trial or (chain is kind and is_only_kind and not kind.silent_trials)):
                 chain.trial = self._choose_trial(run, zap, chain, now)
         tried = [(chain, chain.trial) for chain in chains if chain.trial]
+        if suspect := next((c for c, _ in tried if c.writer and c.silent_trials), None):
+            if (run.record or "").isdigit():
+                zap.keep_still_for(suspect, now)
+        elif zap.still[0] < now < zap.still[1]:
+            return LoopDecision(zap.still[1])
         if (until := max(chain.held_until for chain in chains)) > now:
             if zap.overlaps and zap.silent_trials:  # too many wait for each to keep asking
                 return LoopDecision(until)
@@ -213,7 +226,7 @@ class Tracker:
             is_quick = lag <= max(longest, 0 if run.responds else _LONGEST_RECORD_LAG)
             due = GENERATIONS // 4 if is_quick else inf if run.responds else GENERATIONS
             return chain.hold(now) if chain.generation >= due else None
-        if chain.key == _kind_key(run):
+        if chain.key == _kind_key(run) or (run.is_guess and chain is not zap):
             # A person who talks with a Zap also answers each write, but not so quickly.
             is_slow = median(chain.lags) > _LONGEST_KIND_LAG and not run.is_polled
             if is_slow or zap.pace.rate > _BUSY_RATE:

@@ -3,10 +3,11 @@ import re
 import pytest
 from django.test import Client
 
+from apps.accounts.tokens import create_token
 from apps.connections.breakage import mark_broken, reconnect_url
 from apps.connections.models import Connection
 from apps.connections.vault.keyring import open_keyring
-from apps.integrations.library import list_apps
+from apps.integrations.library import app_keys, get_app, list_apps
 from apps.runs.waits.pausing import pause_for_connection
 from tests.apps.console.editor import Editor
 from tests.factories import CATCH, MemberFactory, ZapFactory
@@ -52,6 +53,23 @@ def test_a_broken_connections_link_lands_in_the_console_and_a_new_key_mends_it(c
     connection.refresh_from_db()
     assert connection.status == "active"
     assert open_keyring(connection).secrets == {"token": "the-new-token"}
+
+
+def test_a_connection_to_an_omitted_app_is_listed_and_can_be_removed(
+    console, actor, monkeypatch, request
+):
+    url = console.post(NEW, TYPED).url
+    monkeypatch.setenv("ZAPCORE_OMIT_APPS", Connection.objects.get().app)
+    for cached in (app_keys, get_app):
+        cached.cache_clear()
+        request.addfinalizer(cached.cache_clear)
+    token = create_token(actor=actor, name="tests")
+    listed = Client().get("/api/v1/connections", headers={"Authorization": f"Bearer {token}"})
+    assert len(listed.json()["results"]) == 1
+    assert url in console.get("/connections").text
+    assert "no longer has the app" in console.get(url, follow=True).text
+    console.post(f"{url}/disconnect")
+    assert url not in console.get("/connections").text
 
 
 def test_a_new_rate_limit_lines_parked_runs_up_again(console, member, engine):

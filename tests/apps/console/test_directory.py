@@ -149,6 +149,11 @@ def test_a_description_that_cannot_be_had_is_explained(console, mock_api, monkey
         with_own.close()
 
 
+def test_a_package_that_no_index_lists_is_found_by_its_name(console):
+    page = text_of(console.get("/apps", {"search": "@acme/piece-unlisted@1.2.3"}))
+    assert "/apps/new/piece?piece=%40acme%2Fpiece-unlisted%401.2.3" in page
+
+
 def test_a_piece_is_shown_and_then_installed(console, registry):  # noqa: F811
     assert "/apps/new/piece?piece=%40activepieces%2Fpiece-pet-finder" in text_of(
         console.get("/apps?search=pet")

@@ -323,6 +323,16 @@ def test_a_person_whose_id_is_all_that_their_events_have_is_not_taken_for_a_loop
         assert amid_a_stream(world, rate=1).paused == set(), seed
 
 
+def test_a_bot_that_answers_itself_amid_a_stream_is_paused_by_its_id():
+    for seed in SEEDS:
+        world = World(seed, most_writes=1000, guesses=True)
+        world.app = lambda zap, record, w=world: (
+            w.send(w.random.uniform(0.8, 1.2), record) if record == "bot" else None
+        )
+        world.send(0, "bot")
+        assert amid_a_stream(world, rate=2).paused == {0}, seed
+
+
 def test_a_slow_chain_amid_a_stream_is_paused_by_ids_under_any_name():
     for seed in SEEDS:
         world = World(seed, most_writes=1000, guesses=True)
@@ -351,6 +361,17 @@ def test_a_steady_stream_pays_a_few_milliseconds_once(ids):
 def test_few_runs_in_a_thousand_wait_at_all(gaps, ids, most):
     for seed in SEEDS:
         assert sum(map(bool, stream(seed, gaps, ids, events=1000).delays)) < most, seed
+
+
+@pytest.mark.parametrize("gap", [0.02, 0.08, 0.4, 3])
+@pytest.mark.parametrize("ahead", [2, 3, 4, 5, 7, 12])
+def test_an_import_into_a_table_whose_ids_are_just_ahead_goes_through(gap, ahead):
+    for seed in SEEDS:
+        world, numbers = World(seed), count(1 + ahead)
+        world.app = lambda zap, record, numbers=numbers: next(numbers)
+        for number in range(1, 401):
+            world.send(gap * (number + world.random.uniform(0, 0.05)), number)
+        assert (world.run().paused, world.writes[0]) == (set(), 400), seed
 
 
 @pytest.mark.slow

@@ -71,6 +71,19 @@ def test_only_what_was_shown_is_installed(partner, registry):
     user.post("/pieces", body, status=201)
 
 
+def test_any_key_of_a_sign_in_is_a_secret_unless_it_is_a_name(partner, registry):
+    registry["piece-keys"] = """
+    const names = ["site", "apiKey", "embeddingKey", "projectKey"];
+    const props = Object.fromEntries(names.map((it) => [it, {type: "SHORT_TEXT"}]));
+    const run = ({auth}) => fetch(auth.site, {headers: {authorization: auth.apiKey}});
+    const auth = {type: "CUSTOM_AUTH", props};
+    exports.piece = {auth, getAction: () => ({run}), metadata: () => ({actions: {send: {}}})};
+    """
+    (user := User()).add("piece-keys")
+    fields = user.get("/apps/keys")["auth"][0]["fields"]
+    assert [it["key"] for it in fields if it["secret"]] == ["apiKey", "embeddingKey"]
+
+
 def test_a_plain_field_that_signs_in_is_a_secret(partner, registry):
     registry["piece-plain"] = """
     const props = {site: {type: "SHORT_TEXT"}, code: {type: "SHORT_TEXT"}};

@@ -14,6 +14,7 @@ from apps.integrations.pieces.placeholders import PLACEHOLDER, uses_in
 from apps.integrations.pieces.polls import PieceSource
 from apps.integrations.pieces.tokens import (
     hidden,
+    only_signs_in,
     opened,
     tokens_in,
     tokens_sent,
@@ -69,6 +70,35 @@ def test_a_piece_uses_its_token_and_never_sees_it(partner, registry, engine, moc
     assert not reveals(first, TOKEN) and not reveals(second, TOKEN)
     assert TOKEN not in json.dumps(user.get("/storage"))
     assert [call.headers["x-session"] for call in mock_api.calls_to("/me")] == [TOKEN] * 2
+
+
+def test_signing_in_is_not_a_write(partner, registry, engine, mock_api):
+    registry["piece-session"] = SIGNS_IN.replace('await store.put("token", token)', "token")
+    mock_api.on("POST", "/login", {"token": TOKEN})
+    (user := User()).add("piece-session")
+    user.connect({"site": mock_api.url, "password": KEY}, status=201)
+    mock_api.on("GET", "/me", Answer(503), {})
+    zap = user.zap(user.step("me"))
+    [run_id] = engine.fire(zap)
+    engine.work()
+    engine.pass_time(600)
+    assert len(mock_api.calls_to("/me")) == 2
+    assert engine.read(zap, run_id).status == "completed"
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "is_harmless"),
+    [
+        ("/token-auth/", {"email": "ann@example.com", "password": HELD}, True),
+        ("/oauth", {"grant_type": "client_credentials", "client_secret": HELD}, True),
+        ("/authorize", {"username": "ann", "password": HELD, "amount": 5}, False),
+        ("/payments/7/authorize", {"api_key": HELD}, False),
+    ],
+)
+def test_only_what_surely_signs_in_may_be_sent_again(path, body, is_harmless):
+    request = Request("POST", f"https://a.example{path}", JSON, json.dumps(body).encode())
+    piece = Piece(package="p", release="1", integrity="", digest="")
+    assert only_signs_in(request, uses_in(request), piece) == is_harmless
 
 
 ODD = """
