@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 _ID_NAMES = ("id", "Id", "ID", "uuid", "guid", "key", "ts", "row")
-_ID_ENDINGS = ("_id", "-id", "Id", "ID", "_uuid", "_key", "_number", "gid", "sid", "number")
+_ID_ENDINGS = ("_id", "-id", "Id", "ID", "_uuid", "_key", "gid", "sid", "number")
 _ENVELOPES = ("data", "object", "record", "item", "payload", "event", "result", "resource")
 _WORD = re.compile(r"[^\d\s]{1,32}")
 _MEMBERS = 16

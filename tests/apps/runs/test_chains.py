@@ -313,24 +313,19 @@ def test_a_person_who_talks_with_a_busy_zap_is_not_taken_for_a_loop():
         assert amid_a_stream(world, rate=1).paused == set(), seed
 
 
-def test_a_person_whose_id_is_all_that_their_events_have_is_not_taken_for_a_loop():
+@pytest.mark.parametrize(
+    ("thinks", "rate", "paused"),
+    [((4, 20), 1, set()), ((0.8, 1.2), 2, {0})],
+    ids=["a person", "a bot"],
+)
+def test_a_sender_known_only_by_an_id_is_a_loop_if_it_answers_at_once(thinks, rate, paused):
     for seed in SEEDS:
         world = World(seed, most_writes=1000, guesses=True)
         world.app = lambda zap, record, w=world: (
-            w.send(w.random.uniform(4, 20), record) if record == "ann" else None
+            w.send(w.random.uniform(*thinks), record) if record == "sender" else None
         )
-        world.send(0, "ann")
-        assert amid_a_stream(world, rate=1).paused == set(), seed
-
-
-def test_a_bot_that_answers_itself_amid_a_stream_is_paused_by_its_id():
-    for seed in SEEDS:
-        world = World(seed, most_writes=1000, guesses=True)
-        world.app = lambda zap, record, w=world: (
-            w.send(w.random.uniform(0.8, 1.2), record) if record == "bot" else None
-        )
-        world.send(0, "bot")
-        assert amid_a_stream(world, rate=2).paused == {0}, seed
+        world.send(0, "sender")
+        assert amid_a_stream(world, rate=rate).paused == paused, seed
 
 
 def test_a_slow_chain_amid_a_stream_is_paused_by_ids_under_any_name():
